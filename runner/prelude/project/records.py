@@ -9,6 +9,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, Field
 
 from prelude.project.audit import Anchor
+from prelude.project.coverage import Declared, Unit
 from prelude.project.scopes import ScopeFile
 from prelude.sandbox import Isolation
 
@@ -46,6 +47,21 @@ class Attempt(BaseModel):
     output: str = ""
     har: Digest | None = None
     """The evidence that holds its traffic."""
+    refused: bool = False
+    """Whether the scope refused one of its requests."""
+
+
+class HealthCheck(BaseModel):
+    """A GET that the target accepted while it was sound. Asked again, it shows whether it still is."""
+
+    user: str = Field("", max_length=200)
+    """The credential that it was sent with, if any."""
+    url: str = Field(max_length=2000)
+    """Only a path where it went to the target's own origin, so that it holds at another address too."""
+    media_type: str = Field("", max_length=200)
+    header: str | None = Field(None, pattern=r"^[\w-]{1,100}$")
+    prefix: str = Field("", pattern=r"^[\w .=-]{0,40}$")
+    """The header that carried the credential, and what stood before it, such as `Bearer `."""
 
 
 class Review(BaseModel):
@@ -89,6 +105,8 @@ class Finding(Claim):
     control: Attempt | None = None
     writes: bool = False
     """Whether its script was seen to do more than read."""
+    health: list[HealthCheck] = []
+    """What the target accepted when it last reproduced, for the positive control of a later rerun."""
     review: Review | None = None
     review_failure: str | None = None
     found: datetime | None = None
@@ -201,6 +219,8 @@ class Options(BaseModel):
     max_cost: float = Field(5, gt=0, allow_inf_nan=False)
     max_tokens: int | None = Field(None, gt=0)
     fail_on: Severity = "low"
+    # Left out when unset, since a run's stored consent is a hash of these.
+    min_coverage: float | None = Field(None, ge=0, le=100, exclude_if=lambda value: value is None)
 
 
 class RunState(BaseModel):
@@ -224,6 +244,9 @@ class RunState(BaseModel):
     """Set when the pilot has finished."""
     answer: Answer | None = None
     blind_spots: dict[BlindSpot, str] = {}
+    declared: list[Declared] = []
+    """What the pilot has said that it knows of."""
+    units: list[Unit] = []
     tested: list[str] = []
     not_tested: list[NotTested] = []
     assumptions: list[str] = []

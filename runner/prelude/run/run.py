@@ -272,6 +272,7 @@ class Run(Desk):
                 for subject, question in denied.items()
             ]
         )
+        state.units = self.target.units(state.declared)
         self._earlier.update(self.findings.all, self.id)
         state.reasons = list(dict.fromkeys(state.reasons + shortfalls(state, self.findings.all)))
         state.status, state.ended = "incomplete" if state.reasons else "complete", datetime.now(UTC)

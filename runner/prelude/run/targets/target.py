@@ -2,12 +2,14 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from prelude.channel import Duplex, Message
+from prelude.egress import Gate
 from prelude.errors import InfrastructureError, UsageError
-from prelude.project.records import DeviceFacts, NotTested, TargetKind
+from prelude.project.coverage import Declared, Unit, as_declared
+from prelude.project.records import DeviceFacts, Finding, NotTested, TargetKind
 from prelude.project.scopes import ScopeFile
 from prelude.run.boundary import Boundary
 from prelude.sandbox import Capture, Sandbox
@@ -58,6 +60,14 @@ class Target(ABC):
 
     def logs(self) -> str:
         return ""
+
+    def units(self, declared: Sequence[Declared]) -> list[Unit]:
+        """What the run knows of, and what became of each. A target that can see for itself does so."""
+        return as_declared(declared)
+
+    async def doubt(self, gate: Gate, finding: Finding) -> str | None:
+        """The positive control: why a script's exit 0, in the closed sandbox of `gate`, shows nothing."""
+        return None
 
     def gaps(self) -> list[NotTested]:
         """What only the target knows to have gone untested."""

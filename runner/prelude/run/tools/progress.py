@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from prelude.channel import Message
 from prelude.errors import PreludeError
+from prelude.project.coverage import MAX_UNITS, Declared
 from prelude.project.records import BLIND_SPOTS, Answer, BlindSpot, LoadTest, NotTested, Phase
 from prelude.run.run import Run
 from prelude.run.tools.table import Arguments, Tool
@@ -26,6 +27,7 @@ class Gap(Arguments):
 class Progress(Arguments):
     phase: Phase | None = None
     note: str | None = Field(None, max_length=2000)
+    units: list[Declared] = Field([], max_length=500, description="What the target has, for coverage.")
     tested: list[Line] = Field([], max_length=500)
     not_tested: list[Gap] = Field([], max_length=500)
     assumptions: list[Line] = Field([], max_length=50)
@@ -47,6 +49,10 @@ async def test_progress(run: Run, arguments: Progress) -> Message:
         # A model rewrites its own account. A sweep's tools each give their part of it.
         before = state.blind_spots.get(name, "") if state.pilot == "sweep" else ""
         state.blind_spots[name] = before if text in before else f"{before} {text}".strip()[:MAX_ACCOUNT_CHARS]
+    if arguments.units:
+        named = [Declared(**redactor.data(each.model_dump())) for each in arguments.units]
+        latest = {(each.unit, each.name): each for each in [*state.declared, *named]}
+        state.declared = list(latest.values())[:MAX_UNITS]
     if load := arguments.load:
         state.load = [*state.load, LoadTest(**redactor.data(load.model_dump()))][-MAX_LOAD_TESTS:]
     gaps = [NotTested(what=gap.what, why=gap.why) for gap in arguments.not_tested]
