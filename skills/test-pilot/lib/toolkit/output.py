@@ -4,13 +4,30 @@ import json
 import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 NOTES = Path("notes/sweep")
 _ITEMS_A_LINE = 200
 _ITEMS_A_SECTION = 100
+_LONGEST_URL = 2000
 _lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A part of the target that a tool knows of. The host works out from these how far the run got."""
+
+    unit: Literal["operations", "pages", "forms", "commands", "options", "screens", "controls"]
+    name: str
+    method: str | None = None
+    url: str | None = None  # with {id} for what varies
+    field: str | None = None  # a GraphQL root field
+    # Of a unit with a URL, the host takes only `out_of_scope`. It reads the rest from its traffic log.
+    state: Literal["exercised", "turned_away", "out_of_scope", "not_reached"] | None = None
+    why: str | None = None  # why it was not, or will not be, reached
+    incidental: bool = False  # a spec, a health check, a sign-in page or a help text
 
 
 def clip(text: str, limit: int) -> str:
@@ -40,6 +57,23 @@ def not_tested(gaps: Iterable[tuple[str, str]]) -> None:
     items = [{"what": line(what), "why": line(why, 500)} for what, why in gaps]
     for start in range(0, len(items), _ITEMS_A_LINE):
         _write(sys.stderr, json.dumps({"not_tested": items[start : start + _ITEMS_A_LINE]}))
+
+
+def units(known: Iterable[Unit]) -> None:
+    """Declare units as soon as they are known. Naming one again updates it."""
+    items = [{key: value for key, value in asdict(_bounded(each)).items() if value} for each in known]
+    for start in range(0, len(items), _ITEMS_A_LINE):
+        progress({"units": items[start : start + _ITEMS_A_LINE]})
+
+
+def _bounded(unit: Unit) -> Unit:
+    return replace(
+        unit,
+        name=line(unit.name) or "(unnamed)",
+        url=unit.url and line(unit.url, _LONGEST_URL),
+        field=unit.field and line(unit.field),
+        why=unit.why and line(unit.why, 500),
+    )
 
 
 def looked_at(**blind_spots: str) -> None:
