@@ -1,4 +1,4 @@
-"""How Prelude keeps files: atomic writes, and JSON that carries its format's version."""
+"""How Prelude keeps files: atomic writes, bounded reads, and JSON that carries its format's version."""
 
 import json
 import os
@@ -10,9 +10,11 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from prelude.errors import UsageError
-from prelude.text import one_line
+from prelude.text import inert_json, one_line
 
 FORMAT_VERSION = 1
+MAX_BYTES = 64 * 1024 * 1024
+OWNER_ONLY = 0o600
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -39,15 +41,46 @@ def rewrite(path: Path, data: bytes) -> None:
     write_atomically(path, data, stat.S_IMODE(path.stat().st_mode) if path.exists() else None)
 
 
-def save(path: Path, model: BaseModel) -> None:
-    write_atomically(path, model.model_dump_json(indent=2, by_alias=True).encode() + b"\n")
+def for_owner(path: str, flags: int) -> int:
+    """An opener for `open`: a file that it makes can be read by its owner alone."""
+    return os.open(path, flags, OWNER_ONLY)
 
 
-def load(path: Path, model: type[Model]) -> Model:
+def save(path: Path, model: BaseModel, mode: int | None = None) -> None:
+    write_atomically(path, inert_json(model.model_dump_json(indent=2, by_alias=True)).encode() + b"\n", mode)
+
+
+def measure(path: Path, limit: int) -> int:
+    """The size of a regular file of at most `limit` bytes. Any other is refused."""
     try:
-        return parse(path.read_bytes(), model, str(path))
+        facts = path.stat()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if not stat.S_ISREG(facts.st_mode):
+        raise UsageError(f"Cannot read {path}: it is not a regular file.")
+    if facts.st_size > limit:
+        raise _too_large(path, limit)
+    return facts.st_size
+
+
+def read(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """A file that a user or a clone supplied. One that is too large is refused before it is read."""
+    size = measure(path, limit)
+    try:
+        with path.open("rb") as file:
+            content = file.read(size + 1)
+            if len(content) > size:
+                # It is still growing, or it is one of those under /proc, which tell no size.
+                content += file.read(limit - size)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > limit:
+        raise _too_large(path, limit)
+    return content
+
+
+def load(path: Path, model: type[Model], limit: int = MAX_BYTES) -> Model:
+    return parse(read(path, limit), model, str(path))
 
 
 def parse(data: bytes, model: type[Model], name: str) -> Model:
@@ -73,3 +106,8 @@ def explain(error: ValidationError) -> str:
         reason = one_line(problem["msg"].removeprefix("Value error, "))
         problems.append(f"{field}: {reason}" if field else reason)
     return "; ".join(problems)
+
+
+def _too_large(path: Path, limit: int) -> UsageError:
+    most = f"{limit >> 20} MB" if limit >> 20 else f"{limit >> 10} KB"
+    return UsageError(f"Cannot read {path}: it is over {most}, the limit for such a file.")

@@ -3,13 +3,18 @@
 import codecs
 import re
 
-# C0 and C1 controls but tab and newline, line separators, direction overrides, and lone surrogates.
-_OBEYED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# C0 and C1 controls but tab and newline, line separators, direction controls, and lone surrogates.
+_OBEYED = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Spell out every character that a terminal would obey."""
     return _OBEYED.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def inert_json(document: str) -> str:
+    """The same JSON, with each such character as an escape. JSON itself asks that only of C0."""
+    return _OBEYED.sub(lambda match: f"\\u{ord(match[0]):04x}", document)
 
 
 class Printable:

@@ -21,7 +21,7 @@ def add_section(project: Project) -> str | None:
     inside = path.is_relative_to(project.root.resolve()) and path.suffix.lower() == ".md"
     if not inside or (path.exists() and not path.is_file()):
         return "Left AGENTS.md alone: it is not a Markdown file of this project."
-    before = path.read_bytes() if path.exists() else b""
+    before = storage.read(path) if path.exists() else b""
     if MARK in before:
         return None
     if b"\0" in before:

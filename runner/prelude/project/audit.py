@@ -22,6 +22,8 @@ from prelude.project.folder import Project
 
 START = "0" * 64
 TORN = "torn-line"
+# A clone can bring a log too. The longest true entry holds a command's arguments.
+MAX_LINE_BYTES = 32 * 1024 * 1024
 
 
 class Anchor(BaseModel):
@@ -47,7 +49,7 @@ def append(project: Project, run: str, event: str, **details: object) -> str:
     """Add one entry, and return its hash. Safe across processes."""
     path = project.path("audit.jsonl")
     try:
-        with path.open("a+b") as log:
+        with open(path, "a+b", opener=storage.for_owner) as log:
             fcntl.flock(log, fcntl.LOCK_EX)
             end = log.seek(0, os.SEEK_END)
             last = _line_before(log, end)
@@ -66,7 +68,7 @@ def append(project: Project, run: str, event: str, **details: object) -> str:
 
 def anchor(project: Project, head: str) -> Anchor:
     with project.path("audit.jsonl").open("rb") as log:
-        return Anchor(chain=_hash(log.readline()), head=head)
+        return Anchor(chain=_hash(_next_line(log)), head=head)
 
 
 def inspect(project: Project) -> Inspection:
@@ -115,7 +117,21 @@ def _line_before(log: BinaryIO, end: int) -> bytes:
         tail = log.read(end - start)
         if (cut := tail.rfind(b"\n", 0, len(tail) - 1)) >= 0 or start == 0:
             return tail[cut + 1 :]
-        span *= 4
+        if span >= MAX_LINE_BYTES:
+            raise _overlong(log)
+        span *= 2
+
+
+def _next_line(log: BinaryIO) -> bytes:
+    if len(line := log.readline(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
+        raise _overlong(log)
+    return line
+
+
+def _overlong(log: BinaryIO) -> UsageError:
+    return UsageError(
+        f"{log.name} has a line of over {MAX_LINE_BYTES >> 20} MB, so it is no audit log. Move it away."
+    )
 
 
 def _parse(line: bytes) -> dict[str, Any]:
@@ -131,10 +147,10 @@ def _read(path: Path) -> Iterator[tuple[int, bytes, dict[str, Any], bool]]:
     if not path.exists():
         return
     with path.open("rb") as log:
-        number, line = 1, log.readline()
+        number, line = 1, _next_line(log)
         entry = _parse(line)
         while line:
-            following = log.readline()
+            following = _next_line(log)
             next_entry = _parse(following)
             mended = next_entry.get("event") == TORN and next_entry.get("torn") == _hash(line)
             yield number, line, entry, mended or not line.endswith(b"\n")

@@ -6,12 +6,14 @@ from prelude import storage
 from prelude.errors import UsageError
 from prelude.project.folder import Project
 
+# The largest is a HAR: 200 bodies of 64 KB, in which a byte can take six.
+MAX_BYTES = 128 * 1024 * 1024
 PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 
 
 def keep(project: Project, content: bytes) -> str:
     digest = hashlib.sha256(content).hexdigest()
-    storage.write_atomically(project.path("evidence", digest), content)
+    storage.write_atomically(project.path("evidence", digest), content, storage.OWNER_ONLY)
     return digest
 
 
@@ -21,10 +23,7 @@ def picture_type(content: bytes) -> str | None:
 
 def fetch(project: Project, digest: str) -> bytes:
     path = project.path("evidence", digest)
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"Cannot read the evidence {project.relative(path)}: {error.strerror}.") from error
+    content = storage.read(path, MAX_BYTES)
     if hashlib.sha256(content).hexdigest() != digest:
         raise UsageError(f"The evidence {project.relative(path)} was changed after it was recorded.")
     return content

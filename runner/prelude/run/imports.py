@@ -15,11 +15,13 @@ from prelude.sandbox import File
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
+# What the sweep reads, as one file and in all.
+MAX_SPEC_FILE_BYTES, MAX_SPEC_BYTES = 24 * 1024 * 1024, 48 * 1024 * 1024
 MAX_STORAGE_STATE_BYTES = 8 * 1024 * 1024
 MIN_TOKEN_CHARS = 16
 SPEC_SUFFIXES = (".json", ".yaml", ".yml")
 
-_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*(?:"([^"#\n]+)|'([^'#\n]+)|([^\s"'#,}]+))""")
+_REFERENCE = re.compile(rb"""\$ref["']?\s*:\s*(?:"([^"#\n]+)|'([^'#\n]+)|([^\s"'#,}]+))""")
 
 
 def skills() -> dict[str, File]:
@@ -46,14 +48,14 @@ def spec(path: Path, project: Path) -> tuple[str, dict[str, File]]:
 
     A spec may be a stranger's, so it can name only JSON and YAML files near it, in no hidden folder.
     """
-    _read(path)
+    size = storage.measure(path, MAX_SPEC_FILE_BYTES)
     path = path.resolve()
     roots = project.resolve(), path.parent.parent
     found, queue = {path}, [path]
     while queue:
         current = queue.pop()
-        for match in _REFERENCE.finditer(_read(current).decode(errors="replace")):
-            name = urllib.parse.unquote("".join(match.groups("")))
+        for match in _REFERENCE.finditer(storage.read(current, MAX_SPEC_FILE_BYTES)):
+            name = urllib.parse.unquote(b"".join(match.groups(b"")))
             if not name.lower().endswith(SPEC_SUFFIXES) or "://" in name or not name.isprintable():
                 continue
             referred = (current.parent / name).resolve()
@@ -67,6 +69,8 @@ def spec(path: Path, project: Path) -> tuple[str, dict[str, File]]:
                     "parent folder. Prelude will not copy it. Bundle the spec into one file."
                 )
             if referred not in found and referred.is_file():
+                if (size := size + storage.measure(referred, MAX_SPEC_FILE_BYTES)) > MAX_SPEC_BYTES:
+                    raise UsageError(f"With {referred}, the spec is over {MAX_SPEC_BYTES >> 20} MB.")
                 found.add(referred)
                 queue.append(referred)
     top = Path(os.path.commonpath([each.parent for each in found]))
@@ -90,9 +94,7 @@ class _StorageState(BaseModel):
 
 def storage_state(path: Path) -> tuple[bytes, list[str]]:
     """A browser session as Playwright saves one, and the values in it that may be tokens."""
-    content = _read(path)
-    if len(content) > MAX_STORAGE_STATE_BYTES:
-        raise UsageError(f"{path} is over {MAX_STORAGE_STATE_BYTES >> 20} MB. Save a smaller session.")
+    content = storage.read(path, MAX_STORAGE_STATE_BYTES)
     state = storage.parse(content, _StorageState, f"The storage state {path}")
     values = [each.value for each in (*state.cookies, *(item for at in state.origins for item in at.items))]
     # Written anew, since Playwright reads neither a BOM nor UTF-16.
@@ -111,26 +113,20 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _load(named: Iterable[tuple[str, Path]]) -> dict[str, File]:
-    files: dict[str, File] = {}
+    """All are measured before any is read."""
+    paths: dict[str, Path] = {}
     size = 0
     for name, path in named:
-        if name in files:
+        if name in paths:
             raise UsageError(f"Two included files would both be {name}. Include their parent folder instead.")
-        files[name] = File(_read(path), executable=os.access(path, os.X_OK))
-        size += len(files[name].content)
-        if len(files) > MAX_FILES or size > MAX_BYTES:
+        paths[name] = path
+        size += storage.measure(path, MAX_BYTES)
+        if len(paths) > MAX_FILES or size > MAX_BYTES:
             raise UsageError(
                 f"At {path}, the files to copy in pass {MAX_FILES:,} files or {MAX_BYTES >> 20} MB. "
                 "Include less."
             )
-    return files
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise UsageError(f"Cannot read {path}: it is not a regular file.")
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return {
+        name: File(storage.read(path, MAX_BYTES), executable=os.access(path, os.X_OK))
+        for name, path in paths.items()
+    }

@@ -5,6 +5,7 @@ import hashlib
 import json
 from typing import BinaryIO
 
+from prelude import storage
 from prelude.egress import Exchange, Refusal
 from prelude.errors import InfrastructureError, PreludeError
 from prelude.project import audit
@@ -104,7 +105,7 @@ class Journal:
         try:
             if name not in self._files:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                self._files[name] = path.open("ab")
+                self._files[name] = open(path, "ab", opener=storage.for_owner)  # noqa: SIM115
             self._files[name].write(data)
             self._files[name].flush()
         except OSError as error:

@@ -12,7 +12,6 @@ from pydantic import BaseModel
 
 from prelude import storage
 from prelude.channel import Kind
-from prelude.errors import UsageError
 from prelude.project.records import Digest
 from prelude.project.redaction import Redactor
 from prelude.project.runs import RunFolder
@@ -47,13 +46,10 @@ class Snapshots:
         """Put back what was kept. Whatever else the workspace holds now needs no keeping."""
         if (path := self._path("manifest.json")).exists():
             self._manifest = storage.load(path, Manifest)
-            try:
-                files = {
-                    name: File(self._path(kept.sha256).read_bytes(), kept.executable)
-                    for name, kept in self._manifest.files.items()
-                }
-            except OSError as error:
-                raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+            files = {
+                name: File(storage.read(self._path(kept.sha256)), kept.executable)
+                for name, kept in self._manifest.files.items()
+            }
             await sandbox.put(files)
         self._seen = await _list(sandbox)
 
@@ -71,7 +67,7 @@ class Snapshots:
             self._seen = now
             if files != before:
                 self._manifest = Manifest(files=files)
-                storage.save(self._path("manifest.json"), self._manifest)
+                storage.save(self._path("manifest.json"), self._manifest, storage.OWNER_ONLY)
                 for unused in _hashes(before) - _hashes(files):
                     self._path(unused).unlink(missing_ok=True)
 
@@ -80,7 +76,7 @@ class Snapshots:
         text = self._redactor.known(content.decode(errors="surrogateescape"))
         content = text.encode(errors="surrogateescape")
         digest = hashlib.sha256(content).hexdigest()
-        storage.write_atomically(self._path(digest), content)
+        storage.write_atomically(self._path(digest), content, storage.OWNER_ONLY)
         return Kept(sha256=digest, size=len(content), executable=executable)
 
     def _path(self, name: str) -> Path:
