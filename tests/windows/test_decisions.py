@@ -153,3 +153,25 @@ def test_a_vm_with_no_login_is_refused():
 def test_the_doctors_advice(found, says, recommended):
     machine, advice = survey.advise(found, "wine")
     assert says in machine and advice.startswith(f'Recommended backend: "{recommended}"')
+
+
+def identity(name, **resource):
+    return program.identity(
+        program.Header(machine="x64", kind="gui", dotnet=False, imports=[], **resource), name
+    )
+
+
+def test_every_build_of_a_program_has_one_identity_and_no_other_program_has_it():
+    builds = [
+        [
+            identity("a.exe", product="Shop 1.2", original_name="Till.exe"),
+            identity("b.exe", product="Shop 2.0.1", original_name="TILL.EXE"),
+        ],
+        [identity("a.exe", product="Shop 1.2", original_name="Stock.exe")],
+        [identity("a.exe", product="Ledger"), identity("c.exe", product="Ledger", original_name=" ")],
+        [identity(name) for name in ("yq.exe", "YQ-4.4.exe", "yq_v5.exe", "yq (1).exe", "yq-20260101.exe")],
+        [identity("base32.exe")],
+        [identity("base64.exe")],
+    ]
+    assert [len(set(each)) for each in builds] == [1] * len(builds)
+    assert len({each[0] for each in builds}) == len(builds)

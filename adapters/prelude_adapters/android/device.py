@@ -48,6 +48,10 @@ class AndroidDevice(Device):
         self._undo: list[Callable[[], Awaitable[object]]] = []
         """What to put right on a device that outlives the run."""
 
+    @property
+    def identity(self) -> str:
+        return self._name
+
     async def acquire(self) -> DeviceFacts:
         try:
             return await self._boot()

@@ -39,6 +39,10 @@ class WindowsDevice(Device):
         self._host, self._machine, self._app, self._guest_program = host, machine, installation, guest_program
         self._shortfalls: dict[str, None] = {}
 
+    @property
+    def identity(self) -> str:
+        return self._app.identity
+
     async def acquire(self) -> DeviceFacts:
         self._entries: dict[str, controls.Entry] = {}
         self._failed = False
@@ -111,7 +115,7 @@ class WindowsDevice(Device):
             facts = {
                 "path": self._app.path,
                 "installed": self._app.is_installer,
-                **self._app.header.model_dump(exclude={"imports"}),
+                **self._app.header.model_dump(include={"machine", "kind", "dotnet"}),
             }
             return Output(exit_code=0, stdout=json.dumps(facts) + "\n")
         if action.do == "folder":

@@ -48,6 +48,14 @@ class Installation:
         self._checked = False
 
     @property
+    def identity(self) -> str:
+        """An installer is known by the program that it installs, or else by where it puts that."""
+        if not self._app.launch:
+            return program.identity(self._given, self._app.name)
+        place = re.split(r"[\\/]", self._app.launch.strip().strip('"'))[-2:]
+        return program.identity(self.header if self._checked else None, "/".join(place))
+
+    @property
     def mode(self) -> Mode:
         # .NET reports its own exceptions, with their stacks, unless a debugger takes them first.
         return Mode.PLAIN if self.header.dotnet else Mode.WATCHED

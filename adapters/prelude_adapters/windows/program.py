@@ -19,6 +19,8 @@ REAL_WINDOWS = (
 
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?")
 _FORBIDDEN = re.compile(r'[<>:"\\|?*\x00-\x1f\ud800-\udfff]|[ .]$')
+# What tells one build's name from another's: a version, a date, or the number of a second download.
+_BUILD = re.compile(r"[ _-]*(v?\d+(\.\d+)+([a-z]+\d+)?|(?<=[ _-])(v\d+|\d{8,})|\(\d+\))")
 
 
 class Header(BaseModel):
@@ -30,6 +32,8 @@ class Header(BaseModel):
     kind: Literal["console", "gui", "dll", "driver", "other"]
     dotnet: bool
     imports: list[str] = Field(max_length=500)
+    product: str = ""
+    original_name: str = ""
 
 
 async def inspect(host: Host, name: str, content: bytes) -> Header:
@@ -46,6 +50,13 @@ async def inspect(host: Host, name: str, content: bytes) -> Header:
         raise InfrastructureError(
             f"Reading the header of {one_line(name)} gave a malformed answer."
         ) from error
+
+
+def identity(header: Header | None, name: str) -> str:
+    """The same for every build of a program. One product may have several, so both its names count."""
+    own = [each for each in (header.product, header.original_name) if each.strip()] if header else []
+    parts = (_BUILD.sub("", each.casefold()).strip().removesuffix(".exe") for each in own or [name])
+    return one_line("/".join(dict.fromkeys(parts)), 300)
 
 
 def check_runs(name: str, header: Header, backend: str) -> None:

@@ -131,6 +131,11 @@ class Device(ABC):
     Each raises `DeviceError` or `DeviceLost`, with the cause and the fix.
     """
 
+    @property
+    def identity(self) -> str | None:
+        """The same for every build of the app, whatever its file is called, such as its package id."""
+        return None
+
     @abstractmethod
     async def acquire(self) -> DeviceFacts:
         """Boot or lease it, and check its network. Raises `NoDevice`, or `UsageError` for a wrong setting."""

@@ -48,6 +48,11 @@ class DeviceApp(Target):
         self._turn = asyncio.Lock()
         self._touched = self._launched = False
 
+    @property
+    def identity(self) -> str:
+        own = self._device and self._device.identity
+        return f"{self.kind}:{own}" if own else self.name
+
     def scope_for(self, given: ScopeFile | None) -> ScopeFile | None:
         return given
 

@@ -36,6 +36,11 @@ class Target(ABC):
         self.name = address
         """What reports and the project's open defects call it."""
 
+    @property
+    def identity(self) -> str:
+        """The same for every build of one target, and another for each other. Known after `start`."""
+        return self.name
+
     @abstractmethod
     def scope_for(self, given: ScopeFile | None) -> ScopeFile | None:
         """The scope to test under, or None for no network. Raises when the given one does not fit."""
