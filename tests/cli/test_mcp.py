@@ -2,6 +2,9 @@ import asyncio
 import base64
 import contextlib
 import json
+import os
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -110,6 +113,61 @@ async def test_a_client_cannot_widen_the_scope_or_approve_and_its_run_ends_with_
     wait_until(lambda: not daemon.ask(prelude.home, "jobs"))
     assert prelude.audit("run-ended")[0]["reasons"] == ["The run was stopped."]
     assert (target.methods, other.connections) == ({"GET"}, 0)
+
+
+# Prints its server's process id once a command is under way. With `child`, another process keeps the pipe.
+CLIENT = """
+import json, subprocess, sys, time
+
+argv = [sys.executable, "-m", "prelude", "mcp", sys.argv[1]]
+server = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+def send(method, params, **id):
+    message = {"jsonrpc": "2.0", "method": method, "params": params, **id}
+    print(json.dumps(message), file=server.stdin, flush=True)
+
+hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+send("initialize", hello, id=1)
+server.stdout.readline()
+send("notifications/initialized", {})
+send("tools/call", {"name": "test_start", "arguments": {}}, id=2)
+server.stdout.readline()
+long = {"command": "curl $PRELUDE_TARGET; sleep 600", "timeout_s": 700}
+send("tools/call", {"name": "shell", "arguments": long}, id=3)
+if sys.argv[2] == "child":
+    subprocess.Popen(["sleep", "600"], stdout=server.stdin)
+print(server.pid, flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize(
+    ("victim", "number"),
+    [
+        ("server", signal.SIGKILL),
+        ("server", signal.SIGINT),
+        ("client", signal.SIGKILL),
+        ("child", signal.SIGKILL),
+    ],
+)
+def test_a_run_stops_with_its_containers_however_its_client_dies(prelude, serve, victim, number):
+    target = serve()
+    argv = [sys.executable, "-c", CLIENT, target.url, victim]
+    with subprocess.Popen(
+        argv, env=prelude.env, cwd=prelude.root, stdout=subprocess.PIPE, start_new_session=True
+    ) as client:
+        try:
+            server = int(client.stdout.readline())
+            wait_until(lambda: target.seen)
+            assert daemon.ask(prelude.home, "jobs") and prelude.containers()
+
+            os.kill(server if victim == "server" else client.pid, number)
+
+            wait_until(lambda: not daemon.ask(prelude.home, "jobs") and not prelude.containers())
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(client.pid, signal.SIGKILL)
+    assert prelude.audit("run-ended")[0]["reasons"] == ["The run was stopped."]
 
 
 @pytest.fixture

@@ -4,6 +4,10 @@ import asyncio
 import contextlib
 import itertools
 import json
+import os
+import signal
+import threading
+import time
 from typing import Any
 
 from mcp import types
@@ -20,6 +24,7 @@ from prelude.run.tools import PILOT_TOOLS
 from prelude.run.tools.table import Arguments
 
 START = "test_start"
+PARENT_CHECK_SECONDS = 0.5
 INSTRUCTIONS = (
     "Prelude tests a target from inside a sandbox, and proves each defect with a script. "
     f"Call {START}, follow the brief that it returns, and end with test_finish."
@@ -60,12 +65,6 @@ class Session:
         except PreludeError as error:
             return _text(str(error), is_error=True)
 
-    def stop(self) -> None:
-        """End the run, if one is under way. The daemon writes its report."""
-        if self._run:
-            with contextlib.suppress(PreludeError):
-                client.ask(context.home(), "stop", run=self._run)
-
     async def _start(self, request: ServerRequestContext[Any], arguments: dict[str, Any]) -> str:
         try:
             wanted = Start.model_validate(arguments)
@@ -74,21 +73,19 @@ class Session:
         if self._run and any(job["id"] == self._run for job in client.ask(context.home(), "jobs") or ()):
             raise UsageError(f"Run {self._run} is under way. End it with test_finish first.")
         order = self._grant.order(wanted.target, wanted.goal)
-        # Not in a thread: reaching the daemon changes the working folder for a moment.
-        with client.reach(context.home()) as connection:
-            connection.send(op="test", order=order)
-            try:
-                for step in itertools.count():
-                    event = await asyncio.to_thread(connection.receive)
-                    self._run = event["run"]
-                    if event["event"] in ("ready", "finished"):
-                        break
-                    if "text" in event:
-                        await request.session.report_progress(step, message=event["text"])
-            except asyncio.CancelledError:
-                # The client will never have this run's brief.
-                self.stop()
-                raise
+        with contextlib.ExitStack() as held:
+            # Not in a thread: reaching the daemon changes the working folder for a moment.
+            connection = held.enter_context(client.reach(context.home()))
+            connection.send(op="test", order=order, ends_with_connection=True)
+            for step in itertools.count():
+                event = await asyncio.to_thread(connection.receive)
+                self._run = event["run"]
+                if event["event"] in ("ready", "finished"):
+                    break
+                if "text" in event:
+                    await request.session.report_progress(step, message=event["text"])
+            threading.Thread(target=_hold, args=(connection,), daemon=True).start()
+            held.pop_all()
         if event["event"] == "finished":
             raise InfrastructureError(" ".join(["The run ended as it began.", *event["report"]["reasons"]]))
         return f"Run {self._run}\n\n{event['brief']}"
@@ -115,11 +112,25 @@ async def serve(grant: Grant) -> None:
         on_list_tools=session.list_tools,
         on_call_tool=session.call_tool,
     )
-    try:
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-    finally:
-        session.stop()
+    # Python's own handler would wait for a read of stdin to end.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def _hold(connection: client.Connection) -> None:
+    """Keep a run's connection open until the run ends. The daemon stops the run if it closes first."""
+    with connection, contextlib.suppress(PreludeError, OSError):
+        while connection.receive()["event"] != "done":
+            pass
+
+
+def _end_with_parent(parent: int) -> None:
+    """A dead client's stdin stays open while any other process that it started holds the pipe."""
+    while os.getppid() == parent:
+        time.sleep(PARENT_CHECK_SECONDS)
+    os._exit(0)
 
 
 def _present(result: dict[str, Any]) -> types.CallToolResult:

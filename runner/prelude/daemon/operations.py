@@ -73,7 +73,13 @@ class Operations:
         await self.standby.drain(0)
 
     async def _test(self, peer: Peer, request: Message) -> None:
-        await self._start(Run(self._order(TestOrder, request), self._limiter), peer)
+        run = Run(self._order(TestOrder, request), self._limiter)
+        try:
+            await self._start(run, peer)
+        finally:
+            # The kernel closes the connection however its process ends.
+            if request.get("ends_with_connection"):
+                run.stop()
 
     async def _resume(self, peer: Peer, request: Message) -> None:
         run = resume(self._order(ResumeOrder, request), self._limiter)
