@@ -52,6 +52,8 @@ def connect_to(endpoint: Endpoint) -> docker.DockerClient:
     # Neither value is used: the adapter chooses the link, and the engine the version.
     client = docker.DockerClient("unix:///none", version="1.41")
     client.api.trust_env = False
+    # The SDK would send all the user's registry logins with each build, and no build here pulls.
+    client.api._set_auth_headers = lambda headers: None  # type: ignore[attr-defined]
     client.api.mount("http+docker://", _Adapter(Link(endpoint)))
     try:
         client.api._version = client.api.version(api_version=False)["ApiVersion"]  # type: ignore[attr-defined]

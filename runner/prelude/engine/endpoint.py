@@ -38,10 +38,15 @@ class _Context(BaseModel):
     places: _Places = Field(alias="Endpoints")
 
 
-def locate(environ: Mapping[str, str]) -> Endpoint:
+def config_folder(environ: Mapping[str, str]) -> Path:
+    """Where the `docker` command keeps its settings."""
+    folder = environ.get("DOCKER_CONFIG") or Path(environ.get("HOME") or Path.home(), ".docker")
     # The daemon works in another folder than the command.
-    here = Path(environ.get("PWD", "/"))
-    folder = here / (environ.get("DOCKER_CONFIG") or Path(environ.get("HOME") or Path.home(), ".docker"))
+    return Path(environ.get("PWD", "/"), folder)
+
+
+def locate(environ: Mapping[str, str]) -> Endpoint:
+    here, folder = Path(environ.get("PWD", "/")), config_folder(environ)
     if address := environ.get("DOCKER_HOST", "").strip():
         wants_tls = any(environ.get(f"DOCKER_{name}") for name in ("TLS", "TLS_VERIFY", "CERT_PATH"))
         certificates = here / (environ.get("DOCKER_CERT_PATH") or folder) if wants_tls else None
