@@ -1,5 +1,10 @@
 import contextlib
+import os
+import secrets
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +18,23 @@ from prelude.run.device_host import DeviceHost
 from prelude.run.orders import Order
 from prelude_adapters.android import Android
 from tests.android import apks as sources
-from tests.android.sdk import Sdk, layers, unpack_adb
+from tests.android.sdk import Sdk, layers, make_avds, unpack_adb
+from tests.sandbox.engines import unpack
+
+# Set before any fixture copies the environment.
+AVD_HOME = Path(tempfile.gettempdir(), f"prelude-test-avds-{secrets.token_hex(4)}")
+os.environ["ANDROID_AVD_HOME"] = str(AVD_HOME)
+os.environ["PATH"] += f":{AVD_HOME}/bubblewrap/root/usr/bin"
+
+
+@pytest.fixture(scope="session")
+def avds():
+    """The stand-in's virtual devices, and Debian's bubblewrap if the machine has none."""
+    make_avds(AVD_HOME)
+    if not shutil.which("bwrap"):
+        unpack(["bubblewrap"], AVD_HOME / "bubblewrap")
+    yield AVD_HOME
+    shutil.rmtree(AVD_HOME)
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +49,7 @@ def adbd(image, tmp_path_factory):
 
 
 @pytest.fixture
-def sdk(adbd, tmp_path_factory):
+def sdk(adbd, avds, tmp_path_factory):
     return Sdk(tmp_path_factory.mktemp("sdk"), *adbd)
 
 

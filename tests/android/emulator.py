@@ -8,10 +8,11 @@ import asyncio
 import os
 import signal
 import sys
+import tempfile
 import time
 from pathlib import Path
 
-AVDS = ("prelude", "playstore", "no-kvm", "stuck", "phone", "old")
+AVDS = ("prelude", "playstore", "no-kvm", "stuck", "phone", "old", "signed-in")
 # From the emulator's cmdline-options.h.
 SWITCHES = {"-read-only", "-no-snapshot", "-no-window", "-no-audio", "-no-boot-anim"}
 PARAMETERS = {
@@ -42,6 +43,7 @@ def properties(avd):
         "ro.debuggable": int(avd != "playstore"),
         "ro.build.version.sdk": 28 if avd == "old" else 33,
         "ro.build.version.release": 13,
+        "standin.accounts": int(avd == "signed-in"),
         "ro.product.model": "a stand-in",
         "ro.product.cpu.abilist": "x86_64,x86",
     }
@@ -90,6 +92,8 @@ if __name__ == "__main__":
         sys.exit()
     signal.alarm(1800)
     given = parse(sys.argv[1:])
+    folder = Path(os.environ["ANDROID_AVD_HOME"], f"{given['-avd']}.avd")
+    tempfile.mkstemp(prefix=f"{Path(os.environ['STANDIN_SDK']).name}-boot-", dir=folder)
     if given["-avd"] == "no-kvm":
         sys.exit("ERROR   | x86_64 emulation currently requires hardware acceleration!")
     if given["-avd"] == "stuck":

@@ -1,5 +1,6 @@
 """An Android SDK whose adb is the real one, and whose emulator is the stand-in."""
 
+import contextlib
 import os
 import shlex
 import subprocess
@@ -7,8 +8,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from prelude import shipped
+from prelude import engine, shipped
 from prelude.images import recipes
+from tests.android.emulator import AVDS
 
 HERE = Path(__file__).parent
 # adb with its libraries and their loader, so that it runs on a host that has none of them.
@@ -33,46 +35,56 @@ def unpack_adb(image, folder):
     subprocess.run(["tar", "x", "-C", folder], input=subprocess.check_output(argv), check=True)
 
 
+def make_avds(home):
+    for name in AVDS:
+        (home / f"{name}.avd").mkdir(parents=True)
+        (home / f"{name}.avd/config.ini").touch()
+        (home / f"{name}.ini").write_text(f"avd.ini.encoding=UTF-8\r\npath={home}/{name}.avd\r\n")
+
+
 class Sdk:
     def __init__(self, root, image, adb):
         self.root = root
         self.call_home()
-        self._script(
-            "platform-tools/adb",
-            {"HOME": root, "TMPDIR": root},
-            adb / "loader",
-            "--library-path",
-            adb,
-            adb / "adb",
-        )
-        env = {"STANDIN_SDK": root, "STANDIN_IMAGE": image}
+        self._script("platform-tools/adb", {}, adb / "loader", "--library-path", adb, adb / "adb")
+        address = engine.locate(os.environ).address
+        env = {"STANDIN_IMAGE": image, "DOCKER_HOST": address}
         self._script("emulator/emulator", env, sys.executable, "-P", HERE / "emulator.py")
+        # The stand-in is a Python program that starts a container.
+        self._needs = [adb, HERE.parents[1], sys.prefix, sys.base_prefix, address.removeprefix("unix://")]
 
     def config(self, **more):
-        return {"sdk": str(self.root), **more}
+        return {"sdk": str(self.root), "share": list(map(str, self._needs)), **more}
 
     def call_home(self, *urls):
         """What the simulated app asks for when it starts."""
         (self.root / "backends").write_text(" ".join(urls))
 
     def started(self, program):
-        """The id of each process that has been this program."""
-        log = self.root / f"{program}.started"
-        lines = log.read_text().splitlines() if log.exists() else []
-        return [int(line.split()[0]) for line in lines if "-list-avds" not in line]
+        """For each boot of the emulator, the id of its process, or None if that has ended."""
+        boots = list(Path(os.environ["ANDROID_AVD_HOME"]).glob(f"*.avd/{self.root.name}-boot-*"))
+        alive = self._processes(f"{program}.py")
+        return [None] * (len(boots) - len(alive)) + alive
 
     def running(self):
         """Its processes and containers."""
         listed = ["docker", "ps", "-q", "--filter", f"label=prelude.home={self.root}"]
-        processes = [
-            pid for pid in self.started("adb") + self.started("emulator") if os.path.exists(f"/proc/{pid}")
-        ]
+        processes = self._processes("nodaemon") + self._processes("emulator.py")
         return processes + subprocess.check_output(listed).split()
+
+    def _processes(self, word):
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                command = (process / "cmdline").read_bytes()
+                if word.encode() in command and b"-list-avds" not in command:
+                    ours = f"STANDIN_SDK={self.root}\0".encode() in (process / "environ").read_bytes()
+                    found += [int(process.name)] * ours
+        return found
 
     def _script(self, name, env, *argv):
         path = self.root / name
         path.parent.mkdir()
-        command = shlex.join(["env", *(f"{key}={value}" for key, value in env.items()), *map(str, argv)])
-        log = shlex.quote(f"{self.root}/{path.name}.started")
-        path.write_text(f'#!/bin/sh\necho $$ "$@" >>{log}\nexec {command} "$@"\n')
+        variables = (f"{key}={value}" for key, value in {"STANDIN_SDK": self.root, **env}.items())
+        path.write_text(f'#!/bin/sh\nexec {shlex.join(["env", *variables, *map(str, argv)])} "$@"\n')
         path.chmod(0o755)

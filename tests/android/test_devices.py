@@ -14,26 +14,45 @@ from prelude.errors import UsageError
 from prelude_adapters.android import Android, emulator, installing
 from prelude_adapters.android.adb import Adb
 from prelude_adapters.android.attached import Attached
+from prelude_adapters.android.backend import has_booted
 from prelude_adapters.android.config import AndroidConfig
 from prelude_adapters.android.emulator import Emulator
 from prelude_adapters.android.tether import Tethered
 from tests.android.apks import zipped
+from tests.command import wait_until
 
 pytestmark = pytest.mark.timeout(900)
 
 
 @pytest.fixture
-async def running(lend, sdk):
-    """Starts an emulator as a user would have, and gives its adb and the settings that name it."""
+async def users_program(settings, tmp_path_factory):
+    """Starts a program of the SDK as a user would have."""
     async with contextlib.AsyncExitStack() as stack:
 
-        async def running(avd="prelude"):
-            backend = Emulator(await lend(), AndroidConfig(sdk=sdk.root, avd=avd))
-            stack.push_async_callback(backend.close)
-            adb = await backend.open()
-            return adb, {"serial": adb.serial, "adbPort": adb.port}
+        def start(*argv):
+            home = tmp_path_factory.mktemp("user")
+            env = {**settings.environ, **emulator.BLINKERS, "HOME": str(home), "TMPDIR": str(home)}
+            stack.push_async_callback(Tethered(argv, env, home).end)
 
-        yield running
+        yield start
+
+
+@pytest.fixture
+def running(users_program, sdk):
+    """Starts an emulator, and gives its adb and the settings that name it."""
+
+    async def running(avd="prelude"):
+        console = emulator._free_ports()
+        adb = Adb(console + 2, f"emulator-{console}")
+        users_program(sdk.root / "platform-tools/adb", "-P", adb.server, "server", "nodaemon")
+        ports = f"{console},{console + 1}"
+        users_program(sdk.root / "emulator/emulator", "-avd", avd, "-ports", ports, *emulator.FLAGS)
+        while not await has_booted(adb):
+            await adb.announce(console + 1)
+            await asyncio.sleep(0.25)
+        return adb, {"serial": adb.serial, "adbPort": adb.server}
+
+    return running
 
 
 async def installed(device):
@@ -119,8 +138,25 @@ async def test_a_phone_and_an_open_network_are_refused_until_the_settings_accept
 async def test_an_emulator_that_reaches_this_machine_directly_is_stopped(device_for, sdk, apks, monkeypatch):
     monkeypatch.setattr(emulator, "FLAGS", emulator.FLAGS[:-2])
     with pytest.raises(UsageError, match="reached a listener on this machine directly"):
-        await (await device_for(apks["notes"], sdk.config())).acquire()
-    assert [each for each in sdk.running() if isinstance(each, int)] == []
+        await (await device_for(apks["notes"], sdk.config(unconfined=True))).acquire()
+    wait_until(lambda: not sdk.running())
+
+
+async def test_a_virtual_device_with_an_account_is_used_only_if_it_is_named(lend, sdk, monkeypatch):
+    async def everyday(*_):
+        return "signed-in"
+
+    monkeypatch.setattr(emulator.sdk.Sdk, "choose", everyday)
+    unnamed, named = [
+        Emulator(await lend(), AndroidConfig.model_validate(sdk.config(avd=avd)))
+        for avd in (None, "signed-in")
+    ]
+    try:
+        with pytest.raises(UsageError, match="is signed in to an account"):
+            await unnamed.open()
+        assert await named.open()
+    finally:
+        await asyncio.gather(unnamed.close(), named.close())
 
 
 @pytest.mark.parametrize("avd", ["prelude", "playstore"])
@@ -184,7 +220,7 @@ async def test_an_emulator_that_does_not_boot_says_why(lend, sdk, config, error,
     with pytest.raises(error, match=message):
         await backend.open()
     await backend.close()
-    assert sdk.running() == []
+    wait_until(lambda: not sdk.running())
 
 
 async def test_an_old_android_is_refused(device_for, sdk, apks):
@@ -192,7 +228,7 @@ async def test_an_old_android_is_refused(device_for, sdk, apks):
         await (await device_for(apks["notes"], sdk.config(avd="old"))).acquire()
 
 
-async def test_a_device_that_is_absent_offline_or_unauthorised_says_so(lend, sdk, settings):
+async def test_a_device_that_is_absent_offline_or_unauthorised_says_so(lend, sdk, users_program):
     async def distrust(reader, writer):
         """Answers each message with a new challenge, until the server gives up and offers its key."""
         with contextlib.suppress(EOFError, OSError):
@@ -214,22 +250,18 @@ async def test_a_device_that_is_absent_offline_or_unauthorised_says_so(lend, sdk
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert "adb start-server" in await refusal("emulator-1", closed.getsockname()[1])
-    env = {**settings.environ, **emulator.BLINKERS}
-    server = Tethered([sdk.root / "platform-tools/adb", "-P", port, "server", "nodaemon"], env)
-    try:
-        while not await emulator._serves(Adb(port, "")):
-            await asyncio.sleep(0.1)
-        assert "is not connected" in await refusal("emulator-1", port)
-        for serve, state, message in (
-            (lambda reader, writer: held.append(writer), "offline", "adb reconnect"),
-            (distrust, "unauthorized", "USB debugging"),
-        ):
-            with contextlib.closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as device:
-                number = device.sockets[0].getsockname()[1]
-                adb = Adb(port, f"emulator-{number - 1}")
-                await adb.announce(number)
-                while await adb.state() != state:
-                    await asyncio.sleep(0.1)
-                assert message in await refusal(adb.serial, port)
-    finally:
-        await server.end()
+    users_program(sdk.root / "platform-tools/adb", "-P", port, "server", "nodaemon")
+    while not await emulator._serves(Adb(port, "")):
+        await asyncio.sleep(0.1)
+    assert "is not connected" in await refusal("emulator-1", port)
+    for serve, state, message in (
+        (lambda reader, writer: held.append(writer), "offline", "adb reconnect"),
+        (distrust, "unauthorized", "USB debugging"),
+    ):
+        with contextlib.closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as device:
+            number = device.sockets[0].getsockname()[1]
+            adb = Adb(port, f"emulator-{number - 1}")
+            await adb.announce(number)
+            while await adb.state() != state:
+                await asyncio.sleep(0.1)
+            assert message in await refusal(adb.serial, port)

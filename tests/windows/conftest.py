@@ -3,7 +3,11 @@ import contextlib
 import os
 import shlex
 import shutil
+import socket
+import socketserver
 import subprocess
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,6 +18,7 @@ from prelude.egress.authority import Authority
 from prelude.errors import PreludeError
 from prelude.sandbox import Capture, DockerRuntime, File
 from prelude_adapters.windows import Windows
+from prelude_adapters.windows.transports import relay
 from tests.windows import wsman
 
 HERE = Path(__file__).parent
@@ -68,7 +73,8 @@ def built(test_image, windows_images, settings, tmp_path_factory):
 class Host:
     """What a run lends an adapter. Its sandboxes have no network, and a server of the test's is its proxy."""
 
-    def __init__(self, runtime, image, settings, proxy):
+    def __init__(self, runtime, image, settings, proxy, folder):
+        self._socket, self._server = Path(folder, "proxy"), None
         self._runtime, self._image, self.settings, self.proxy = runtime, image, settings, proxy
         self.authority, self.notes, self.sandboxes = Authority().certificate, [], []
 
@@ -82,8 +88,22 @@ class Host:
             self.sandboxes.append(sandbox)
             yield sandbox
 
-    async def proxy_port(self):
-        return self.proxy.port
+    async def proxy_socket(self):
+        if not self._server:
+            self._server = socketserver.ThreadingUnixStreamServer(str(self._socket), self._carry)
+            self._server.daemon_threads = True
+            threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self._socket
+
+    def _carry(self, link, *_):
+        with socket.create_connection(("127.0.0.1", self.proxy.port)) as server:
+            threading.Thread(target=relay._pour, args=(link, server), daemon=True).start()
+            relay._pour(server, link)
+
+    def close(self):
+        if self._server:
+            self._server.shutdown()
+            self._server.server_close()
 
     def note(self, text):
         self.notes.append(text)
@@ -91,7 +111,13 @@ class Host:
 
 @pytest.fixture
 def host(runtime, image, windows_images, settings, serve):
-    return Host(runtime, image, settings, serve(lambda request: (200, "from the proxy")))
+    proxy = serve(lambda request: (200, "from the proxy"))
+    # Not pytest's folder, whose path is too long for a socket.
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        contextlib.closing(Host(runtime, image, settings, proxy, folder)) as host,
+    ):
+        yield host
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ chown {os.getuid()} /out/*
 
 
 def test_a_comma_in_the_images_name_adds_no_option():
-    command = qemu.command(Qemu(image="/vm/a,snapshot=off.qcow2", **LOGIN), 2222, 3000)
+    command = qemu.command(Qemu(image="/vm/a,snapshot=off.qcow2", **LOGIN), 2222, "/tmp/proxy")
     assert "file=/vm/a,,snapshot=off.qcow2,format=qcow2,if=ide" in command
     assert "-snapshot" in command
 

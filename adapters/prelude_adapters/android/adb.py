@@ -1,7 +1,7 @@
 """One device behind an adb server. Every call ends by a deadline, and what it reads is bounded.
 
-pure-python-adb makes the connection and frames the requests. Its own `shell`, `reverse`, `push` and `pull`
-lose exit codes, hang on a dead device or do not work, so the services are spoken here.
+pure-python-adb frames the requests. Its own `shell`, `reverse`, `push` and `pull` lose exit codes, hang
+on a dead device or do not work, so the services are spoken here.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import shlex
 import struct
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ppadb.connection_async import ConnectionAsync
 
@@ -54,8 +55,9 @@ class Ran:
 
 
 class Adb:
-    def __init__(self, port: int, serial: str) -> None:
-        self.port, self.serial = port, serial
+    def __init__(self, server: int | Path, serial: str) -> None:
+        """`server` is a port on loopback, or a Unix socket."""
+        self.server, self.serial = server, serial
 
     async def ask_server(self, service: str) -> str:
         """Raises `Refused`."""
@@ -125,11 +127,10 @@ class Adb:
             raise DeviceError(f"Cannot read {one_line(path)} on the device: {cause or 'it has no end'}.")
         return bytes(ran.stdout)
 
-    async def reverse(self, device_port: int, host_port: int | None) -> None:
-        """Lead a port on the device's loopback to one on the adb server's. None takes that back."""
-        service = (
-            f"forward:tcp:{device_port};tcp:{host_port}" if host_port else f"killforward:tcp:{device_port}"
-        )
+    async def reverse(self, device_port: int, socket: Path | None) -> None:
+        """Lead a port on the device's loopback to a Unix socket of this machine's. None takes that back."""
+        port = f"tcp:{device_port}"
+        service = f"forward:{port};localfilesystem:{socket}" if socket else f"killforward:{port}"
         try:
             async with self._request(self._transport, f"reverse:{service}", deadline=ANSWER_SECONDS) as ends:
                 if (answer := await ends[0].readexactly(4)) != b"OKAY":
@@ -171,20 +172,17 @@ class Adb:
     async def _request(
         self, *services: str, deadline: float | None = None
     ) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-        connection = ConnectionAsync(LOOPBACK, self.port)
+        connection = ConnectionAsync()
         try:
             async with asyncio.timeout(deadline):
-                await connection.connect()
+                connection.reader, connection.writer = await self._connect()
                 for service in services:
                     await connection.send(service)
                 yield connection.reader, connection.writer
         except RuntimeError as error:
             # The library's one error. A refusal's text follows the status and four digits of length.
             refusal = str(error).partition("'FAIL' ")[2][4:]
-            silence = (
-                "the connection closed" if connection.writer else f"no adb server is on port {self.port}"
-            )
-            raise Refused(one_line(refusal) or silence) from error
+            raise Refused(one_line(refusal) or "the connection closed") from error
         except TimeoutError as error:
             raise Refused("it stopped answering") from error
         except (OSError, EOFError, ValueError) as error:
@@ -192,6 +190,15 @@ class Adb:
         finally:
             if connection.writer:
                 connection.writer.transport.abort()
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        try:
+            if isinstance(self.server, Path):
+                return await asyncio.open_unix_connection(str(self.server))
+            return await asyncio.open_connection(LOOPBACK, self.server)
+        except OSError as error:
+            place = "its socket" if isinstance(self.server, Path) else f"port {self.server}"
+            raise Refused(f"no adb server is on {place}") from error
 
 
 async def _feed(writer: asyncio.StreamWriter, content: bytes) -> None:

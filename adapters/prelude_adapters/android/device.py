@@ -166,7 +166,7 @@ class AndroidDevice(Device):
         )
         self._check_kind()
         doubt = await self._check_network()
-        before = await network.lead_to_proxy(adb, await self._host.proxy_port())
+        before = await network.lead_to_proxy(adb, await self._host.proxy_socket())
         self._undo.append(partial(network.leave_proxy, adb, before))
         self._undo.append(partial(adb.run, f"rm -rf {SCRATCH}"))
         self._undo.append(self._screen.restore)
@@ -190,7 +190,7 @@ class AndroidDevice(Device):
             )
 
     async def _check_network(self) -> str | None:
-        doubt = await network.doubt_about_containment(self._adb)
+        doubt = await network.doubt_about_containment(self._adb, await self._host.proxy_socket())
         if doubt and not self._config.uncontained:
             raise UsageError(
                 f"Prelude cannot show that the device's own network is shut: {doubt}. The app could reach "
@@ -212,6 +212,8 @@ class AndroidDevice(Device):
             )
         if self._host.scope.targets and not self._trusted:
             caveats.append(f"The run's CA is not on the device, so the app's HTTPS fails. {network.TRUST_IT}")
+        if self._config.unconfined and self._backend.disposable:
+            caveats.append("The emulator ran with all the user's rights, as the settings accept.")
         if not self._backend.disposable:
             caveats.append("Between reruns the app's data was cleared, and the device was not reverted.")
         if self._package.described.expansion_files:

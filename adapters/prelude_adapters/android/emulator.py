@@ -2,15 +2,21 @@
 
 import asyncio
 import contextlib
+import re
 import secrets
+import shutil
 import socket
+import tempfile
+from pathlib import Path
 
 from prelude.device import Host, NoDevice
+from prelude.errors import UsageError
 from prelude.text import one_line
 from prelude_adapters.android import sdk
 from prelude_adapters.android.adb import LOOPBACK, Adb, Refused
 from prelude_adapters.android.backend import has_booted
 from prelude_adapters.android.config import AndroidConfig
+from prelude_adapters.android.confinement import Confinement
 from prelude_adapters.android.tether import Tethered
 
 FLAGS = (
@@ -25,6 +31,14 @@ FLAGS = (
 BLINKERS = {"ADB_USB": "0", "ADB_MDNS": "0", "ADB_EMU": "0"}
 # Above the ports that a user's adb server scans, and below those that the kernel hands out.
 PORTS = range(20_000, 29_000, 4)
+PASSED = re.compile(r"PATH|USER|LANG|LC_\w+|LD_LIBRARY_PATH|ANDROID_(HOME|SDK_ROOT|EMU_\w+)")
+# One command, so that the two share a confinement. The server comes first, as it makes the key that the
+# emulator will accept.
+START = """
+"$0" server nodaemon &
+until test -e "$HOME/served"; do kill -0 $! && sleep 0.1 || exit; done
+exec "$@"
+"""
 
 
 class Emulator:
@@ -32,47 +46,81 @@ class Emulator:
 
     def __init__(self, host: Host, config: AndroidConfig) -> None:
         self._host, self._config = host, config
-        self._running: list[Tethered] = []
+        self._running: Tethered | None = None
 
     async def open(self) -> Adb:
         found = sdk.find(self._config, self._host.settings.environ)
         avd, console = await found.choose(self._config.avd), _free_ports()
-        adb = Adb(console + 2, f"emulator-{console}")
-        env = {**found.environ, **BLINKERS, "ANDROID_ADB_SERVER_PORT": str(adb.port)}
+        # Not under TMPDIR, which may be too long for a socket's name.
+        scratch = Path(tempfile.mkdtemp(prefix="prelude-emulator-", dir="/tmp")).resolve()
+        try:
+            self._running = await self._start(found, avd, console, scratch)
+        except BaseException:
+            shutil.rmtree(scratch)
+            raise
         self._host.note(f"Booting a copy of the virtual device {avd}.")
-        self._running.append(Tethered([found.adb, "-P", adb.port, "server", "nodaemon"], env))
+        adb = Adb(scratch / "adb", f"emulator-{console}")
         try:
             async with asyncio.timeout(self._config.boot_seconds):
-                # The server comes first, as it makes the key that the emulator will accept.
                 while not await _serves(adb):
                     await self._pause("The adb server")
-                options = ("-avd", avd, "-ports", f"{console},{console + 1}", *FLAGS)
-                self._running.append(Tethered([found.emulator, *options, *self._config.emulator_args], env))
+                (scratch / "served").touch()
                 while not await has_booted(adb):
-                    # The emulator announces itself only once, and this server does not look for it.
+                    # The emulator cannot announce itself to this server, which does not look for it.
                     await adb.announce(console + 1)
                     await self._pause("The emulator")
         except TimeoutError as error:
             raise NoDevice(await self._why_late(adb, avd)) from error
+        if not self._config.avd:
+            await _check_accounts(adb, avd)
         return adb
 
     async def close(self) -> None:
-        ending, self._running = self._running, []
-        await asyncio.gather(*(each.end() for each in ending))
+        ending, self._running = self._running, None
+        if ending:
+            await ending.end()
+
+    async def _start(self, found: sdk.Sdk, avd: str, console: int, scratch: Path) -> Tethered:
+        index, folder = found.locate(avd)
+        (scratch / ".android").mkdir()
+        for key in found.user_folder.glob("adbkey*"):
+            shutil.copy(key, scratch / ".android")
+        env = {
+            **{name: value for name, value in found.environ.items() if PASSED.fullmatch(name)},
+            **dict.fromkeys(("HOME", "TMPDIR", "ANDROID_TMP"), str(scratch)),
+            **BLINKERS,
+            "ANDROID_AVD_HOME": str(index.parent),
+            "ADB_SERVER_SOCKET": f"localfilesystem:{scratch}/adb",
+            # Nothing listens there. At the usual port, the emulator would offer itself to the user's server.
+            "ANDROID_ADB_SERVER_PORT": str(console + 2),
+        }
+        prefix = []
+        if not self._config.unconfined:
+            home = found.environ.get("HOME", "/")
+            shared = [Path(home, each.removeprefix("~/")) for each in self._config.share]
+            reads = [found.root, index, (await self._host.proxy_socket()).parent, *shared]
+            confinement = Confinement(reads, [scratch, folder], range(console, console + 3))
+            await confinement.prove(env)
+            prefix = confinement.command(env)
+        options = ("-avd", avd, "-ports", f"{console},{console + 1}", *FLAGS, *self._config.emulator_args)
+        return Tethered([*prefix, "/bin/sh", "-c", START, found.adb, found.emulator, *options], env, scratch)
 
     async def _pause(self, what: str) -> None:
         await asyncio.sleep(0.25)
-        if not (program := self._running[-1]).has_ended:
+        assert self._running
+        if not self._running.has_ended:
             return
-        if "requires hardware acceleration" in program.last_words:
+        said = self._running.last_words
+        if "requires hardware acceleration" in said:
             raise NoDevice(
                 "The emulator needs hardware acceleration, and has none. On Linux, turn on virtualisation so "
                 "that /dev/kvm exists, and join the group `kvm`. In a VM or WSL2, turn on nested "
                 "virtualisation."
             )
         raise NoDevice(
-            f"{what} ended at its start: {one_line(program.last_words[-500:], 500) or 'it gave no reason'}. "
-            "Update it with sdkmanager, and close the virtual device if it is open without -read-only."
+            f"{what} ended at its start: {one_line(said[-500:], 500) or 'it gave no reason'}. "
+            "Update it with sdkmanager, and close the virtual device if it is open without -read-only. "
+            "If it misses a file, add the folder to devices.android.share in config.json."
         )
 
     async def _why_late(self, adb: Adb, avd: str) -> str:
@@ -87,6 +135,18 @@ class Emulator:
         )
 
 
+async def _check_accounts(adb: Adb, avd: str) -> None:
+    """A virtual device that nobody chose for this may be the user's everyday one."""
+    listed = await adb.run("dumpsys account")
+    counts = re.findall(r"^\s*Accounts: (\d+)\s*$", listed.said, re.M)
+    if set(counts) != {"0"}:
+        raise UsageError(
+            f"The virtual device {avd} {'is' if counts else 'may be'} signed in to an account, and the app "
+            f'would get a copy of all that is on it. To use it all the same, add "avd": "{avd}" to '
+            f"devices.android in config.json. {sdk.MAKE_ONE}"
+        )
+
+
 async def _serves(adb: Adb) -> bool:
     with contextlib.suppress(Refused):
         return bool(await adb.ask_server("host:version"))
@@ -94,7 +154,7 @@ async def _serves(adb: Adb) -> bool:
 
 
 def _free_ports() -> int:
-    """The first of three in a row: for the console, for the emulator's adb and for the server."""
+    """The first of three in a row: for the console, for the emulator's adb, and one to leave unused."""
     for _ in range(100):
         first = secrets.choice(PORTS)
         with contextlib.suppress(OSError), contextlib.ExitStack() as held:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 from prelude.project.records import NotTested, Traffic
 from prelude.scope import Scope, parse_url
@@ -22,13 +23,14 @@ CONTAINED = (
 )
 
 
-async def doubt_about_containment(adb: Adb) -> str | None:
+async def doubt_about_containment(adb: Adb, proxy: Path) -> str | None:
     """None when the device has shown that it cannot reach this machine by itself."""
     if not adb.serial.startswith("emulator-"):
         return "it is no emulator on this machine, so there is no listener that it should fail to reach"
-    async with _listener() as (port, password):
+    # Beside the proxy's socket, where a confined adb server finds it.
+    async with _listener(control := proxy.with_name("control")) as (port, password):
         # The control: silence proves something only if the same probe can be heard another way.
-        await adb.reverse(CONTROL_PORT, port)
+        await adb.reverse(CONTROL_PORT, control)
         heard = await _dial(adb, LOOPBACK, CONTROL_PORT)
         await adb.reverse(CONTROL_PORT, None)
         if password not in heard.stdout:
@@ -47,21 +49,25 @@ async def _dial(adb: Adb, address: str, port: int) -> Ran:
 
 
 @contextlib.asynccontextmanager
-async def _listener() -> AsyncIterator[tuple[int, bytes]]:
+async def _listener(socket: Path) -> AsyncIterator[tuple[int, bytes]]:
+    """It gives the same greeting on that socket and on a port of loopback."""
     password = secrets.token_hex(8).encode()
 
     def greet(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         writer.write(password)
         writer.close()
 
-    with contextlib.closing(await asyncio.start_server(greet, LOOPBACK, 0)) as server:
+    with (
+        contextlib.closing(await asyncio.start_unix_server(greet, str(socket))),
+        contextlib.closing(await asyncio.start_server(greet, LOOPBACK, 0)) as server,
+    ):
         yield server.sockets[0].getsockname()[1], password
 
 
-async def lead_to_proxy(adb: Adb, port: int) -> str:
+async def lead_to_proxy(adb: Adb, proxy: Path) -> str:
     """Returns the setting to restore."""
     before = (await adb.call("settings", "get", "global", "http_proxy")).strip()
-    await adb.reverse(PROXY_PORT, port)
+    await adb.reverse(PROXY_PORT, proxy)
     await adb.call("settings", "put", "global", "http_proxy", PROXY)
     # Prelude's own address is what a killed run left.
     return NO_PROXY if before in ("null", "", PROXY) else before

@@ -34,6 +34,27 @@ class Sdk:
     def adb(self) -> Path:
         return self.root / "platform-tools" / "adb"
 
+    @property
+    def user_folder(self) -> Path:
+        """Where the SDK keeps a user's adb key and, unless told otherwise, virtual devices."""
+        given = self.environ.get
+        home = Path(given("ANDROID_SDK_HOME") or given("HOME", "/"), ".android")
+        return Path(given("ANDROID_EMULATOR_HOME") or given("ANDROID_USER_HOME") or home)
+
+    def locate(self, avd: str) -> tuple[Path, Path]:
+        """A virtual device's .ini file, and the folder that it names."""
+        homes = [home for home in (self.environ.get("ANDROID_AVD_HOME"), f"{self.user_folder}/avd") if home]
+        for index in (Path(home, f"{avd}.ini") for home in homes):
+            if index.is_file():
+                named = re.findall(r"^path *= *(/.*?)\s*$", index.read_text(errors="replace"), re.M)
+                for folder in (*map(Path, named), index.with_suffix(".avd")):
+                    if (folder / "config.ini").is_file():
+                        return index, folder
+        raise NoDevice(
+            f"The files of the virtual device {avd} are not in {' or '.join(homes)}. "
+            f"Set ANDROID_AVD_HOME to the folder of {avd}.ini."
+        )
+
     async def avds(self) -> list[str]:
         def ask() -> bytes:
             argv = [str(self.emulator), "-list-avds"]

@@ -7,21 +7,24 @@ ends the program's whole group.
 import asyncio
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 GRACE_SECONDS = 10
 
 
 class Tethered:
-    def __init__(self, argv: Sequence[object], env: Mapping[str, str]) -> None:
+    def __init__(self, argv: Sequence[object], env: Mapping[str, str], scratch: Path) -> None:
+        """The folder `scratch` is removed when the program has ended."""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", __file__, *map(str, argv)],
+            [sys.executable, "-I", "-S", __file__, scratch, *map(str, argv)],
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
@@ -57,7 +60,7 @@ def _supervise(argv: list[str]) -> None:
 
     def watch() -> None:
         os.read(0, 1)
-        # Asked first, so that the emulator removes the copies of its disks.
+        # Asked first, so that the emulator gives up its locks.
         end_group(signal.SIGTERM)
         threading.Event().wait(GRACE_SECONDS)
         end_group(signal.SIGKILL)
@@ -68,4 +71,7 @@ def _supervise(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    _supervise(sys.argv[1:])
+    try:
+        _supervise(sys.argv[2:])
+    finally:
+        shutil.rmtree(sys.argv[1], ignore_errors=True)

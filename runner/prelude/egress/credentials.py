@@ -5,6 +5,8 @@ import binascii
 import contextlib
 import html
 import json
+import secrets
+import string
 import urllib.parse
 from collections.abc import Mapping
 
@@ -19,6 +21,7 @@ MIN_SECRET_CHARS = 6
 # Each Basic pair is one more text to search every answer for.
 MAX_BASIC_PAIRS = 64
 MAX_BASIC_BYTES = 512
+USUAL_ENDING = "placeholder"
 
 
 def spellings(value: str) -> set[str]:
@@ -44,21 +47,24 @@ def spellings(value: str) -> set[str]:
     }
 
 
-def _placeholder(credential: Credential) -> str:
-    return f"prelude-{credential.name}-placeholder"
+def unguessable_ending() -> str:
+    """As long as the usual one, so that a placeholder can be exchanged inside a file or a short field."""
+    return "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in USUAL_ENDING)
 
 
 class Vault:
-    def __init__(self, scope: Scope, environ: Mapping[str, str]) -> None:
+    def __init__(self, scope: Scope, environ: Mapping[str, str], ending: str = USUAL_ENDING) -> None:
+        """Only a placeholder with this `ending` is swapped."""
+        self._ending = ending
         self.values = {each.variable: _value(each, environ) for each in scope.credentials}
         self._hidden = [each for each in scope.credentials if not each.expose]
-        self.environment = self.values | {each.variable: _placeholder(each) for each in self._hidden}
+        self.environment = self.values | {each.variable: self._placeholder(each) for each in self._hidden}
         """What a sandbox sees."""
         self.echoes = Echoes()
         self._pairs: set[bytes] = set()
         for each in self._hidden:
             for spelling in spellings(self.values[each.variable]):
-                self.echoes.add(spelling.encode(), _placeholder(each).encode())
+                self.echoes.add(spelling.encode(), self._placeholder(each).encode())
 
     def swap_in(self, url: Url, head: RequestHead, body: bytes | None) -> bytes | None:
         """Put values in place of placeholders, in `head` and in the returned body."""
@@ -80,8 +86,11 @@ class Vault:
                 )
         return body
 
+    def _placeholder(self, credential: Credential) -> str:
+        return f"prelude-{credential.name}-{self._ending}"
+
     def _in_header(self, credential: Credential, header: bytes) -> bytes:
-        placeholder, value = _placeholder(credential).encode(), self.values[credential.variable].encode()
+        placeholder, value = self._placeholder(credential).encode(), self.values[credential.variable].encode()
         scheme, _, encoded = header.partition(b" ")
         if scheme.lower() == b"basic":
             with contextlib.suppress(binascii.Error):
@@ -101,7 +110,7 @@ class Vault:
         assert credential.login
         field, placeholder, value = (
             credential.login.field,
-            _placeholder(credential),
+            self._placeholder(credential),
             self.values[credential.variable],
         )
         if content_type.startswith(b"application/x-www-form-urlencoded"):

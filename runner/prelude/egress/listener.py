@@ -1,8 +1,11 @@
-"""The proxy on a port of this machine's loopback, for a device that has no channel of its own."""
+"""The proxy on a socket that only this user can open, for a device that has no channel of its own."""
 
 import asyncio
 import contextlib
+import shutil
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from prelude.channel import Socket
 from prelude.egress.connection import Connection
@@ -17,18 +20,23 @@ class Listener:
         """`gate` gives each connection its way out, or None to turn it away."""
         self._gate = gate
         self._server: asyncio.Server | None = None
+        self._path: Path | None = None
         self._connections: set[asyncio.Task[None]] = set()
 
-    async def port(self) -> int:
-        """It listens from the first time that this is asked."""
-        if self._server is None:
+    async def path(self) -> Path:
+        """It listens from the first time that this is asked. The folder is the user's alone."""
+        if self._path is None:
+            # Not under PRELUDE_HOME or TMPDIR, which may be too long for a socket's name.
+            self._path = Path(tempfile.mkdtemp(prefix="prelude-device-", dir="/tmp"), "proxy").resolve()
             loop = asyncio.get_running_loop()
-            self._server = await loop.create_server(lambda: _Accepted(self._accept), "127.0.0.1", 0)
-        return int(self._server.sockets[0].getsockname()[1])
+            self._server = await loop.create_unix_server(lambda: _Accepted(self._accept), str(self._path))
+        return self._path
 
     def close(self) -> None:
         if self._server:
             self._server.close()
+        if self._path:
+            shutil.rmtree(self._path.parent, ignore_errors=True)
         for connection in self._connections:
             connection.cancel()
 

@@ -85,6 +85,8 @@ class Gate:
         self, egress: Egress, sandbox: str, *, hold_writes: bool = False, keep: bool = False
     ) -> None:
         self.egress, self.sandbox = egress, sandbox
+        self.vault = egress.vault
+        """Whose placeholders work here. A device has its own."""
         self.kept: list[Exchange] = []
         """With `keep`, its first exchanges, each with the start of its bodies."""
         self._to_keep = KEPT_EXCHANGES if keep else 0

@@ -2,12 +2,15 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from pathlib import Path
 
+from prelude.device import Device, DeviceError, requests
 from prelude.egress import Gate
 from prelude.egress.listener import Listener
 from prelude.project.records import Traffic
 from prelude.run.approvals import DEVICE
 from prelude.run.boundary import Boundary
+from prelude.run.device_placeholders import DevicePlaceholders
 from prelude.sandbox import Sandbox
 from prelude.scope import Scope
 from prelude.settings import Settings
@@ -17,6 +20,7 @@ class DeviceHost:
     def __init__(self, boundary: Boundary) -> None:
         self._boundary = boundary
         self._listener = Listener(self._gate)
+        self._placeholders: DevicePlaceholders | None = None
 
     @property
     def settings(self) -> Settings:
@@ -39,8 +43,21 @@ class DeviceHost:
         async with self._boundary.sandbox(DEVICE, "scope" if network else "nothing", image) as (sandbox, _):
             yield sandbox
 
-    async def proxy_port(self) -> int:
-        return await self._listener.port()
+    async def proxy_socket(self) -> Path:
+        self._placeholders = self._placeholders or DevicePlaceholders(self._boundary)
+        return await self._listener.path()
+
+    async def perform(self, device: Device, asked: requests.Asked) -> object:
+        """Carry out a sandbox's request. Neither side sees the other's placeholders."""
+        if not self._placeholders:
+            return await requests.perform(device, asked)
+        try:
+            result = await requests.perform(device, self._placeholders.for_device(asked))
+        except DeviceError as error:
+            raise DeviceError(self._placeholders.for_sandbox(str(error))) from error
+        if isinstance(asked, requests.Get):
+            return self._placeholders.file_for_sandbox(str(result))
+        return self._placeholders.for_sandbox(result)
 
     async def approve(self, question: str) -> bool:
         return await self._boundary.approvals.ask(DEVICE, question)
@@ -53,4 +70,8 @@ class DeviceHost:
 
     def _gate(self) -> Gate | None:
         # No request may pass that cannot be logged.
-        return None if self._boundary.journal.broken.done() else Gate(self._boundary.egress, DEVICE)
+        if self._boundary.journal.broken.done() or not self._placeholders:
+            return None
+        gate = Gate(self._boundary.egress, DEVICE)
+        gate.vault = self._placeholders.vault
+        return gate

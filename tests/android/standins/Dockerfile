@@ -9,6 +9,6 @@ RUN mkdir -p /data/local /system/etc/security \
         'import commands' 'commands.main()' >/android/run \
     && chmod +x /android/run /android/*.sh \
     && for name in am input monkey nc pm uiautomator; do ln -s /android/run /usr/local/bin/$name; done \
-    && for name in chcon getprop logcat mount pidof screencap settings su wm; do \
+    && for name in chcon dumpsys getprop logcat mount pidof screencap settings su wm; do \
         ln -s /android/simple.sh /usr/local/bin/$name; done \
     && python3 -m compileall -q /android

@@ -4,6 +4,9 @@ name=${0##*/}
 case "$name $*" in
 "getprop ") cat /tmp/properties ;;
 "getprop sys.boot_completed") grep -q 'boot_completed\]: \[1' /tmp/properties && echo 1 || echo ;;
+"dumpsys account")
+    echo "User UserInfo{0:Owner:c13}:"
+    sed -n 's/.standin.accounts.: .\(.\)./  Accounts: \1/p' /tmp/properties ;;
 "wm density") echo "Physical density: 320" ;;
 "wm dismiss-keyguard" | "chcon u:object_r:"*) ;;
 "settings get "*) cat "/tmp/setting-$2-$3" 2>/dev/null || echo null ;;

@@ -24,9 +24,9 @@ RESTRICTIONS = "restrict=on,ipv6=off"
 THE_HOST, PROXY, PROXY_PORT = "10.0.2.2", "10.0.2.100", 3128
 
 
-def command(config: Qemu, login_port: int, proxy_port: int) -> list[str]:
-    # A `guestfwd` to a TCP port carries only one connection, and one to a command any number.
-    to_proxy = shlex.join([sys.executable, "-IS", relay.__file__, str(proxy_port)])
+def command(config: Qemu, login_port: int, proxy: Path) -> list[str]:
+    # A `guestfwd` to a socket carries only one connection, and one to a command any number.
+    to_proxy = shlex.join([sys.executable, "-IS", relay.__file__, str(proxy)])
     network = [
         f"user,id=net,{RESTRICTIONS}",
         f"hostfwd=tcp:127.0.0.1:{login_port}-:{config.usual_port}",
@@ -66,7 +66,7 @@ class QemuMachine(VirtualMachine):
             port = free.getsockname()[1]
         self._host.note(f"Booting {Path(self._config.image).name}.")
         self._log = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        argv = command(self._config, port, await self._host.proxy_port())
+        argv = command(self._config, port, await self._host.proxy_socket())
         self._process = await self._running.enter_async_context(tether.running(argv, env, self._log))
         await self._attach("127.0.0.1", port, guest_program)
 

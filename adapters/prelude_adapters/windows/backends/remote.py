@@ -47,8 +47,8 @@ class RemoteMachine(VirtualMachine):
         caveats = ["The VM was not contained: the scope held only for requests through the proxy."] * bool(
             ways
         )
-        proxy_port = await self._host.proxy_port()
-        if port := await self._use(lambda: self._transport.tunnel(proxy_port)):
+        proxy = await self._host.proxy_socket()
+        if port := await self._use(lambda: self._transport.tunnel(proxy)):
             way = "The proxy reaches it through SSH."
         else:
             way = "The proxy does not reach it."

@@ -1,6 +1,6 @@
-"""Joins a stream from a VM to a port on this machine's loopback.
+"""Joins a stream from a VM to the proxy's Unix socket.
 
-QEMU runs this file for each connection, with the port as its argument. So it needs only the standard library.
+QEMU runs this file for each connection, with the path as its argument. So it needs only the standard library.
 """
 
 import contextlib
@@ -20,12 +20,9 @@ class Stream(Protocol):
     def close(self) -> None: ...
 
 
-def relay(stream: Stream, port: int) -> None:
-    with (
-        contextlib.suppress(OSError),
-        contextlib.closing(stream),
-        socket.create_connection(("127.0.0.1", port)) as proxy,
-    ):
+def relay(stream: Stream, path: str) -> None:
+    with contextlib.suppress(OSError), contextlib.closing(stream), socket.socket(socket.AF_UNIX) as proxy:
+        proxy.connect(path)
         threading.Thread(target=_pour, args=(stream, proxy), daemon=True).start()
         _pour(proxy, stream)
 
@@ -39,4 +36,4 @@ def _pour(source: Stream, sink: Stream) -> None:
 
 
 if __name__ == "__main__":
-    relay(socket.socket(fileno=0), int(sys.argv[1]))
+    relay(socket.socket(fileno=0), sys.argv[1])

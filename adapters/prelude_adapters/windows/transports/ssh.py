@@ -6,6 +6,7 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
 import paramiko
 
@@ -91,12 +92,12 @@ class Ssh(Transport):
             file.prefetch(size)
             return file.read(size)
 
-    def tunnel(self, port: int) -> int | None:
+    def tunnel(self, proxy: Path) -> int | None:
         assert self._link
         slots = threading.Semaphore(MAX_TUNNELS)
 
         def serve(channel: paramiko.Channel) -> None:
-            relay(channel, port)
+            relay(channel, str(proxy))
             slots.release()
 
         def accept(channel: paramiko.Channel, *_: object) -> None:

@@ -1,6 +1,7 @@
 """What a transport must do."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 from prelude.device import Output
 from prelude_adapters.windows.config import Login
@@ -33,8 +34,8 @@ class Transport(ABC):
     def get(self, path: str, limit: int) -> bytes | None:
         """None if it is not there."""
 
-    def tunnel(self, port: int) -> int | None:
-        """A port on the VM's loopback that leads to this one on the host's, if there can be one."""
+    def tunnel(self, proxy: Path) -> int | None:
+        """A port on the VM's loopback that leads to this socket of the host's, if there can be one."""
         return None
 
     @abstractmethod
