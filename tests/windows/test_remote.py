@@ -81,7 +81,7 @@ async def released(machine):
 @pytest.mark.verify
 async def test_it_conforms_and_is_reverted_at_the_end(remote, start, name):
     device = await start(backend="remote", remote=remote)
-    assert "has no default route, and did not reach" in device.facts.network
+    assert "has no gateway and no IPv6, and did not reach" in device.facts.network
     assert [each async for each in conformance.run(device) if each.failure] == []
     assert docker("exec", name, "ls", "/C:/Prelude").split() == ["guest.exe", "in", "out"]
     await device.release()
@@ -97,6 +97,16 @@ async def test_requests_go_to_the_proxy_and_a_vm_that_dies_is_named(remote, star
     docker("rm", "-f", name)
     with pytest.raises(DeviceLost, match="The VM was lost"):
         await device.outline()
+
+
+async def test_a_vm_with_ipv6_or_a_gateway_is_refused(remote, start, name):
+    """The tests above, on the same VM without these, are the control. Its interface leads nowhere."""
+    interface = "link add own type veth; link set own up; addr add 192.0.2.2/24 dev own"
+    ways = "route add 198.51.100.0/24 via 192.0.2.1; -6 addr add 2001:db8::2/64 dev own nodad"
+    enter = f"nsenter --net --target $(docker inspect -f '{{{{.State.Pid}}}}' {name})"
+    steps = [["sh", "-c", f"{enter} ip {step}"] for step in f"{interface}; {ways}".split("; ")]
+    with pytest.raises(NoDevice, match="has a route through a gateway and has IPv6 on, so"):
+        await start(backend="remote", remote=remote | {"revert": [*remote["revert"], *steps]})
 
 
 async def test_a_wrong_password_is_named_and_a_changed_key_gets_no_login(host, remote):

@@ -55,6 +55,10 @@ foreach ($setting in 'monitor-timeout-ac', 'standby-timeout-ac') { powercfg /cha
 # A shutdown must be a whole one, for the disk to boot on other virtual hardware.
 powercfg /hibernate off
 
+# Prelude checks the ways out over IPv4, and refuses a remote VM that has others.
+Disable-NetAdapterBinding -Name * -ComponentID ms_tcpip6
+foreach ($tunnel in 'teredo', 'isatap', '6to4') { $null = netsh interface $tunnel set state disabled }
+
 $null = New-Item -ItemType Directory -Force "$folder\in", "$folder\out"
 $task = @{
     TaskName  = 'Prelude'

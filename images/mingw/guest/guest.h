@@ -22,7 +22,7 @@ void give_bytes(const void *bytes, DWORD size);
 BYTE *finish(DWORD error, DWORD *size);
 
 /* Each operation returns a Windows error code. */
-DWORD describe(void), trust(void), reach(void);                    /* system.c */
+DWORD describe(void), network(void), trust(void), reach(void);     /* system.c */
 DWORD write_file(void), read_file(void);                           /* files.c */
 DWORD start(void), status(void), stop(void);                       /* process.c */
 DWORD settle(void), outline(void);                                 /* outline.c */

@@ -13,7 +13,7 @@ static const struct {
     {L"describe", describe}, {L"trust", trust},     {L"reach", reach},          {L"write", write_file},
     {L"read", read_file},    {L"start", start},     {L"status", status},        {L"stop", stop},
     {L"settle", settle},     {L"outline", outline}, {L"input", input},          {L"post", post},
-    {L"replace", replace_text}, {L"screenshot", screenshot},
+    {L"replace", replace_text}, {L"screenshot", screenshot}, {L"network", network},
 };
 
 static DWORD perform(const WCHAR *name) {

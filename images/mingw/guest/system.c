@@ -1,5 +1,7 @@
 /* What the machine is, whom it trusts, and what it can reach. */
 #include "guest.h"
+#include <ws2tcpip.h>
+/* It declares the tables of IPv6 only after the header above. */
 #include <iphlpapi.h>
 #include <string.h>
 #include <wincrypt.h>
@@ -28,6 +30,33 @@ DWORD describe(void) {
         end += lstrlenW(end) + 1;
     give_bytes(variables, (end - variables) * sizeof *end);
     FreeEnvironmentStringsW(variables);
+    return ERROR_SUCCESS;
+}
+
+/* -> whether it has a route through a gateway, whether it has an IPv6 address beside loopback's */
+DWORD network(void) {
+    MIB_IPFORWARD_TABLE2 *routes;
+    DWORD error = GetIpForwardTable2(AF_INET, &routes);
+    if (error)
+        return error;
+    BOOL gateway = FALSE, ipv6 = FALSE;
+    for (ULONG at = 0; at < routes->NumEntries; at++)
+        gateway |= routes->Table[at].NextHop.Ipv4.sin_addr.s_addr != INADDR_ANY;
+    FreeMibTable(routes);
+
+    MIB_UNICASTIPADDRESS_TABLE *addresses;
+    error = GetUnicastIpAddressTable(AF_INET6, &addresses);
+    if (!error) {
+        static const IN6_ADDR loopback = {.s6_addr = {[15] = 1}};
+        for (ULONG at = 0; at < addresses->NumEntries; at++)
+            ipv6 |= !!memcmp(&addresses->Table[at].Address.Ipv6.sin6_addr, &loopback, sizeof loopback);
+        FreeMibTable(addresses);
+    } else if (error != ERROR_NOT_FOUND && error != ERROR_NOT_SUPPORTED) {
+        /* Those two mean that it has no address, or no IPv6 at all. */
+        return error;
+    }
+    give_number(gateway);
+    give_number(ipv6);
     return ERROR_SUCCESS;
 }
 

@@ -33,17 +33,17 @@ class RemoteMachine(VirtualMachine):
         await self._attach(self._config.host, self._port, guest_program)
 
     async def check_network(self, guest: Guest, system: System) -> Network:
-        ways = ["has a default route"] * system.has_default_route
+        ways = ["has a default route"] * system.has_default_route + await guest.ways_out()
         own = await asyncio.to_thread(self._own_address)
         if await reaches_the_host(guest, own, own):
             ways.append("reached a port of this machine's")
         if ways and not self._config.uncontained:
             raise NoDevice(
                 f"The VM {' and '.join(ways)}, so the app could get past the scope. "
-                "Put it on a network with no "
-                f"gateway and firewall it from this machine, or set {PLACE}.remote.uncontained to true."
+                "Put it on a network with no gateway, turn IPv6 off as prepare.ps1 does, and firewall it "
+                f"from this machine, or set {PLACE}.remote.uncontained to true."
             )
-        found = " and ".join(ways) or "has no default route, and did not reach a port of this machine's"
+        found = " and ".join(ways) or "has no gateway and no IPv6, and did not reach a port of this machine's"
         caveats = ["The VM was not contained: the scope held only for requests through the proxy."] * bool(
             ways
         )
