@@ -67,8 +67,9 @@ async def new_job(tmp_path, source, lean_tools, client):
     jobs = []
     (tmp_path / "project").mkdir()
 
-    async def start(*, approve=(), scope={}, tools=None, environ={}, **mirrors):  # noqa: B006
-        config = Config.model_validate({"images": {"pypiMirror": f"{source.server.url}/simple", **mirrors}})
+    async def start(*, approve=(), scope={}, tools=None, environ={}, sandbox={}, **mirrors):  # noqa: B006
+        mirrors = {"pypiMirror": f"{source.server.url}/simple", **mirrors}
+        config = Config.model_validate({"images": mirrors, "sandbox": sandbox})
         settings = Settings(home=tmp_path / "home", config=config, environ={**os.environ, **environ})
         scope_file = ScopeFile(scope=Scope.model_validate({"targets": [], **scope}))
         order = Order(

@@ -55,7 +55,7 @@ class Source:
             else (404, "")
         )
 
-    def wheel(self, name, version, *, needs=(), says="hello"):
+    def wheel(self, name, version, *, needs=(), says="hello", zeros=0):
         """Its module and its command, both of that name, print `says` and the version."""
         info, buffer = f"{name}-{version}.dist-info", io.BytesIO()
         files = {
@@ -65,8 +65,9 @@ class Source:
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             f"{info}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
             f"{info}/RECORD": "",
+            f"{name}.data.bin": bytes(zeros),
         }
-        with zipfile.ZipFile(buffer, "w") as wheel:
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as wheel:
             for path, text in files.items():
                 wheel.writestr(path, text)
         return self._add(f"{name}-{version}-py3-none-any.whl", buffer.getvalue())

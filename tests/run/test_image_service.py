@@ -16,8 +16,9 @@ from prelude.run.orders import Order
 from prelude.run.targets import TargetLost, choose
 from prelude.sandbox import Capture
 from prelude.scope import Scope
-from prelude.settings import Settings
+from prelude.settings import Config, SandboxConfig, Settings
 from tests.command import wait_until
+from tests.sandbox.shell import SOCKET_PROBE
 
 # Like most service images, it starts as root, prepares its folder, and drops to a user of its own.
 # /COMMAND answers with what that command prints.
@@ -54,15 +55,12 @@ def client(settings):
 def build(client, settings, image):
     """Makes images from Debian's essential packages, which hold Perl and no Python."""
     image("python")
-    base, built = images.recipes.chain("python", settings.config.images)[0].tag, []
+    (base, python, _), built = images.recipes.chain("python", settings.config.images), []
 
-    def make(script):
-        context = images.steps.archive(
-            {
-                "Dockerfile": f'FROM {base}\nCOPY server.pl /\nCMD ["perl", "/server.pl"]'.encode(),
-                "server.pl": script.encode(),
-            }
-        )
+    def make(script, language="perl", more=""):
+        below = base if language == "perl" else python
+        dockerfile = f'FROM {below.tag}\nCOPY server /\nCMD ["{language}", "/server"]\n{more}'
+        context = images.steps.archive({"Dockerfile": dockerfile.encode(), "server": script.encode()})
         built.append(client.images.build(fileobj=io.BytesIO(context), custom_context=True, rm=True)[0].id)
         return built[-1]
 
@@ -73,12 +71,13 @@ def build(client, settings, image):
 
 
 @contextlib.asynccontextmanager
-async def running(tmp_path, name, port, *also):
+async def running(tmp_path, name, port, *also, **limits):
     target = choose(f"image:{name}", Options(max_time=60, port=port))
     given = (
         ScopeFile(scope=Scope(targets=[{"host": each} for each in (target.address, *also)])) if also else None
     )
     settings = Settings.load(tmp_path / "home", {**os.environ, "PRELUDE_PULL": "0"})
+    settings = settings.model_copy(update={"config": Config(sandbox=SandboxConfig(**limits))})
     order = Order(settings=settings, project=Project(root=tmp_path), scope=None)
     async with Boundary(order, target.scope_for(given), RateLimiter()) as boundary:
         try:
@@ -145,6 +144,29 @@ async def test_it_is_hardened_has_no_network_and_dies_with_its_guest(tmp_path, b
         with pytest.raises(TargetLost):
             await target.check()
     assert other.connections == 0
+
+
+async def test_it_can_make_no_vsock(tmp_path, build):
+    with pytest.raises(TargetLost, match=r'{"inet": \["socket".*\], "vsock": \[\]}'):
+        async with running(tmp_path, build(SOCKET_PROBE, "python3"), 80):
+            pass
+
+
+@pytest.mark.parametrize("more", ["", "VOLUME /srv"], ids=["root", "volume"])
+async def test_one_that_fills_its_disk_is_ended_by_name(tmp_path, build, client, more):
+    fill = "for n in $(seq 300); do head -c 1M /dev/zero >/srv/data/$n; sleep 0.02; done >/dev/null 2>&1 &"
+    async with running(tmp_path, build(SERVER.replace("PORT", "80"), more=more), 80, disk_mb=16) as (
+        target,
+        _,
+    ):
+        await inside(target, "head -c 12M /dev/zero >/srv/data/within")
+        await target.check()
+
+        await inside(target, fill)
+
+        await asyncio.to_thread(wait_until, lambda: not services(client, tmp_path))
+        with pytest.raises(TargetLost, match=r"wrote more than 16 MB to disk. Raise sandbox\.diskMb"):
+            await target.check()
 
 
 async def test_it_reaches_what_else_the_scope_names_and_no_more(tmp_path, build, serve):

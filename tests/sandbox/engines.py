@@ -46,7 +46,7 @@ runtime = "runc"
 """
 
 
-def docker_with_runsc(folder, cgroup):
+def docker_with_runsc(folder, cgroup, *flags):
     config = {
         "data-root": f"{folder}/data",
         "hosts": [f"unix://{folder}/socket"],
@@ -54,10 +54,15 @@ def docker_with_runsc(folder, cgroup):
         "iptables": False,
         "ip-forward": False,
         "cgroup-parent": f"/{cgroup}",
-        "runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=none"]}},
+        "runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=none", *flags]}},
     }
     (folder / "daemon.json").write_text(json.dumps(config))
     return "dockerd --config-file daemon.json"
+
+
+def docker_with_overlaid_runsc(folder, cgroup):
+    """As later releases are by default: what a container writes never reaches the engine."""
+    return docker_with_runsc(folder, cgroup, "--overlay2=root:memory")
 
 
 def podman(folder, cgroup):
@@ -70,9 +75,9 @@ ENGINES = {"runsc": (["runsc"], docker_with_runsc), "podman": (["podman", "runc"
 
 
 @contextlib.contextmanager
-def started(name):
+def started(name, configure=None):
     """Yields the engine's DOCKER_HOST."""
-    packages, configure = ENGINES[name]
+    packages, configure = ENGINES[name][0], configure or ENGINES[name][1]
     cgroup = f"prelude-test-{secrets.token_hex(4)}"
     # Not pytest's folder, whose path is too long for a socket.
     with tempfile.TemporaryDirectory(prefix="engine-", dir="/tmp") as scratch:

@@ -1,10 +1,13 @@
 import asyncio
 from dataclasses import dataclass
+from pathlib import Path
 
 from prelude.sandbox import Capture, Exit
 
 PATIENCE = 120
 """Only keeps a broken test from hanging."""
+
+SOCKET_PROBE = Path(__file__).with_name("socket_probe.py").read_text()
 
 
 @dataclass

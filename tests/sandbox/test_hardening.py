@@ -1,14 +1,16 @@
 """What a command finds around it. Part of the conformance suite: each test runs on every engine."""
 
 import asyncio
+import json
 import sys
 
 import pytest
 
 from prelude.errors import InfrastructureError, UsageError
-from prelude.sandbox import DockerRuntime, SandboxLost
+from prelude.sandbox import DockerRuntime, File, SandboxLost
 from prelude.settings import Config, SandboxConfig
-from tests.sandbox.shell import out, sh
+from tests.sandbox import socket_probe
+from tests.sandbox.shell import SOCKET_PROBE, out, sh
 
 
 async def test_the_isolation_in_force_is_read_back(sandbox, engine):
@@ -53,6 +55,14 @@ async def test_a_command_can_make_no_vsock_and_no_io_uring(sandbox):
     assert "PermissionError" in (await sh(sandbox, make("AF_VSOCK"))).stderr
     ring = "import ctypes as c; print(c.CDLL(None).syscall(425, 1, c.create_string_buffer(120)))"
     assert await out(sandbox, f"python3 -c '{ring}'") == "-1"
+
+
+async def test_32_bit_code_makes_any_socket_but_a_vsock(sandbox):
+    if sandbox.isolation.level == "gvisor":
+        pytest.skip("gVisor runs no 32-bit code")
+    await sandbox.put({"probe.py": File(SOCKET_PROBE.encode())})
+    made = json.loads(await out(sandbox, "python3 probe.py"))
+    assert made == {"inet": socket_probe.ways(socket_probe.FAMILIES["inet"]), "vsock": []}
 
 
 async def test_nothing_of_the_host_is_mounted_or_inherited(engine, tmp_path):

@@ -5,28 +5,35 @@ import contextlib
 import hashlib
 import json
 import secrets
+import tarfile
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import docker.errors
-from docker.types import LogConfig
 
 from prelude.images import sources, steps
 from prelude.images.recipes import REPOSITORY
 from prelude.images.store import explained
 from prelude.packages.download import ROLE, STEP_SECONDS, Download
 from prelude.packages.output import failure
-from prelude.sandbox import DockerRuntime, Excerpt
+from prelude.packages.repack import repack
+from prelude.sandbox import DockerRuntime, Excerpt, Sandbox, disk
 from prelude.scope import Package
 from prelude.settings import Settings
+from prelude.text import one_line
 
 SCRIPT = Path(__file__).with_name("install.sh")
+CHANGES = Path(__file__).with_name("changes.py")
 FOLDER = "/run/prelude-install"
 FIRST_ON_PATH, LAST_ON_PATH = "/opt/packages/commands", "/opt/packages/bin:/usr/games"
-MB = 1024 * 1024
 
 # What dpkg needs to give files to other users. A wheel's files are all root's.
 CAPABILITIES = {"pypi": [], "apt": ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETGID", "SETUID"]}
+
+
+class _Failed(Exception):
+    """The message says what the install did, as a clause."""
 
 
 class Layers:
@@ -42,26 +49,67 @@ class Layers:
 
     async def build(self, parent: str, download: Download) -> str:
         """The new image's id."""
-        package, name, output = download.package, f"prelude-install-{secrets.token_hex(8)}", Excerpt(8000)
-        with explained(f"install {package}"):
+        what, output = f"Could not install {download.package}", Excerpt(8000)
+        with explained(f"install {download.package}"):
             config = (await asyncio.to_thread(self._api.inspect_image, parent))["Config"]
-            creating = asyncio.ensure_future(asyncio.to_thread(self._create, name, parent, download))
-            try:
-                await asyncio.shield(creating)
-                status = await asyncio.wait_for(asyncio.to_thread(self._run, name, output), STEP_SECONDS)
-                if status:
-                    raise failure(f"Could not install {package}", str(output), f"The exit code was {status}.")
-                tag = self._tag(parent, package, download.sha256)
+            async with contextlib.AsyncExitStack() as stack:
+                try:
+                    async with asyncio.timeout(STEP_SECONDS):
+                        container = await self._install(stack, parent, download, output)
+                except TimeoutError:
+                    raise failure(
+                        what, str(output), f"It took more than {STEP_SECONDS // 60} minutes."
+                    ) from None
+                except (_Failed, disk.DiskFull) as error:
+                    raise failure(what, str(output), f"It {error}.") from None
+                tag = self._tag(parent, download.package, download.sha256)
                 return await asyncio.to_thread(
-                    steps.commit, self._runtime.client, name, tag, _extended(config)
+                    steps.commit, self._runtime.client, container, tag, _extended(config)
                 )
-            except TimeoutError:
-                advice = f"It took more than {STEP_SECONDS // 60} minutes."
-                raise failure(f"Could not install {package}", str(output), advice) from None
-            finally:
-                # The engine's call cannot be interrupted, so see it through and undo it.
-                await asyncio.wait([creating])
-                await asyncio.to_thread(steps.discard, self._runtime.client, name)
+
+    async def _install(
+        self, stack: contextlib.AsyncExitStack, parent: str, download: Download, output: Excerpt
+    ) -> str:
+        """A stopped container that holds the result."""
+        package, limit_mb = download.package, self._settings.config.sandbox.disk_mb
+        witness = await stack.enter_async_context(await self._runtime.start(parent, ROLE))
+        script = f'cd {FOLDER} && sh -eu install.sh "$@" && rm -rf {FOLDER}'
+        command = ["/bin/sh", "-c", script, "sh", package.source, package.name, package.version or ""]
+        files = {**download.files, **{path.name: path.read_bytes() for path in (SCRIPT, CHANGES)}}
+        spare, changes = sum(map(len, files.values())), None
+        if _hides_writes(witness):
+            command = ["/usr/bin/python3", "-IS", f"{FOLDER}/{CHANGES.name}", FOLDER, *command]
+            changes = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            # gVisor keeps it all in one file, which it grows well ahead of need.
+            spare = 2 * spare + (limit_mb + 1024) * disk.MB
+        archive = steps.archive({f"{FOLDER[1:]}/{path}": files[path] for path in files})
+        container = await self._create(stack, parent, command, package, archive)
+        watch = disk.DiskWatch(self._api, container, witness, limit_mb, spare)
+        await watch.begin()
+        running = asyncio.ensure_future(asyncio.to_thread(self._run, container, output, changes))
+        watching = asyncio.create_task(watch.keep())
+        try:
+            done, _ = await asyncio.wait((running, watching), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            running.cancel()
+            watching.cancel()
+        status = done.pop().result()
+        # Only an install that succeeded, where the engine sees it, has given back its spare room.
+        if await asyncio.to_thread(watch.used) > limit_mb * disk.MB + (spare if status or changes else 0):
+            raise disk.over(limit_mb)
+        if status:
+            raise _Failed(f"ended with exit code {status}")
+        if not changes:
+            return container
+        checked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        changes.seek(0)
+        try:
+            await asyncio.to_thread(repack, changes, checked, limit_mb)
+        except tarfile.TarError as error:
+            raise _Failed(f"left changes that cannot be saved: {one_line(str(error))}") from error
+        checked.seek(0)
+        # This one is never started.
+        return await self._create(stack, parent, ["/bin/true"], package, checked)
 
     def _tag(self, parent: str, package: Package, sha256: str) -> str:
         # What a package needs is only as good as the source that it came from.
@@ -69,42 +117,57 @@ class Layers:
         inputs = [parent, str(package), sha256, sources.without_passwords(mirror or ""), SCRIPT.read_text()]
         return f"{REPOSITORY}installed:{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]}"
 
-    def _create(self, name: str, parent: str, download: Download) -> None:
-        package, limits = download.package, self._settings.config.sandbox
-        version = package.version or ""
-        script = f'cd {FOLDER} && sh -eu install.sh "$@" && rm -rf {FOLDER}'
-        self._api.create_container(
-            parent,
-            name=name,
-            entrypoint=["/bin/sh", "-c", script, "sh", package.source, package.name, version],
-            user="0",
-            hostname="prelude",
-            use_config_proxy=False,
-            labels=self._runtime.labels(ROLE),
-            # The engine's own runtime: gVisor keeps what a container writes where no commit finds it.
-            host_config=self._api.create_host_config(
-                network_mode="none",
-                ipc_mode="private",
-                cap_drop=["ALL"],
-                cap_add=CAPABILITIES[package.source],
-                security_opt=["no-new-privileges"],
-                mem_limit=limits.memory_mb * MB,
-                memswap_limit=limits.memory_mb * MB,
-                pids_limit=limits.processes,
-                log_config=LogConfig(type="none"),
-            ),
-        )
-        files = {**download.files, SCRIPT.name: SCRIPT.read_bytes()}
-        self._api.put_archive(
-            name, "/", steps.archive({f"{FOLDER[1:]}/{path}": files[path] for path in files})
-        )
+    async def _create(
+        self,
+        stack: contextlib.AsyncExitStack,
+        parent: str,
+        command: list[str],
+        package: Package,
+        archive: bytes | IO[bytes],
+    ) -> str:
+        name = f"prelude-install-{secrets.token_hex(8)}"
 
-    def _run(self, name: str, output: Excerpt) -> int:
-        with contextlib.closing(self._api.attach(name, stream=True)) as chunks:
+        def create() -> None:
+            self._api.create_container(
+                parent,
+                name=name,
+                entrypoint=command,
+                user="0",
+                hostname="prelude",
+                use_config_proxy=False,
+                labels=self._runtime.labels(ROLE),
+                host_config=self._runtime.host_config(
+                    cap_add=CAPABILITIES[package.source],
+                    ulimits=[disk.file_limit(self._settings.config.sandbox.disk_mb)],
+                ),
+            )
+            self._api.put_archive(name, "/", archive)
+
+        creating = asyncio.ensure_future(asyncio.to_thread(create))
+        # The engine's call cannot be interrupted, so see it through and undo it.
+        stack.push_async_callback(asyncio.to_thread, steps.discard, self._runtime.client, name)
+        stack.push_async_callback(asyncio.wait, [creating])
+        await asyncio.shield(creating)
+        return name
+
+    def _run(self, name: str, output: Excerpt, changes: IO[bytes] | None) -> int:
+        """With `changes`, its stdout goes there."""
+        limit_mb = self._settings.config.sandbox.disk_mb
+        with contextlib.closing(self._api.attach(name, stream=True, demux=True)) as chunks:
             self._api.start(name)
-            for chunk in chunks:
-                output.add(chunk)
+            for stdout, stderr in chunks:
+                if changes and stdout:
+                    changes.write(stdout)
+                    if changes.tell() > limit_mb * disk.MB:
+                        raise disk.over(limit_mb)
+                else:
+                    output.add(stdout or stderr or b"")
         return int(self._api.wait(name)["StatusCode"])
+
+
+def _hides_writes(witness: Sandbox) -> bool:
+    """Whether the runtime may keep what a container writes where no commit finds it."""
+    return witness.isolation.level == "gvisor"
 
 
 def _extended(config: dict[str, Any]) -> dict[str, Any]:

@@ -89,6 +89,7 @@ class Installs:
         # Recorded first: if the log cannot be written, nothing was installed.
         boundary.journal.audit("install", **installed.model_dump(), by=by, image=image, downloaded=files)
         ledger.remember(installed.version, sha256, approved=by == "approval")
+        boundary.runtime.altered.add(image)
         boundary.images["tools"] = image
         self._warn_if_hidden(found)
         return installed

@@ -12,15 +12,15 @@ from docker.types import LogConfig
 
 from prelude import engine
 from prelude.errors import InfrastructureError, UsageError
-from prelude.sandbox import janitor, pool
+from prelude.sandbox import janitor, pool, seccomp
 from prelude.sandbox.attach import Attachment
+from prelude.sandbox.disk import MB
 from prelude.sandbox.isolation import Outside
 from prelude.sandbox.sandbox import Sandbox
 from prelude.settings import Settings
 from prelude.text import one_line
 
 USER = "1000:1000"
-MB = 1024 * 1024
 GRACE_SECONDS = 2
 
 Result = TypeVar("Result")
@@ -49,6 +49,8 @@ class DockerRuntime:
                 f"{', '.join(offered)}. Install it, or remove `sandbox.runtime`."
             )
         self._owner, _ = janitor.hire(endpoint.model_dump_json())
+        self.altered: set[str] = set()
+        """Images in which a package's code has run as root, and may have changed the guest."""
         self._pools: dict[str, pool.Pool] = {}
         self._running: set[Sandbox] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -80,6 +82,26 @@ class DockerRuntime:
         """A container with these labels does not outlive this process."""
         home = str(self._settings.home)
         return {"prelude.home": home, "prelude.role": role, janitor.OWNER_LABEL: self._owner}
+
+    def host_config(self, **own: Any) -> docker.types.HostConfig:
+        """The limits of every container that runs something untrusted, and then `own`."""
+        limits = self._settings.config.sandbox
+        common: dict[str, Any] = {
+            "runtime": self._runtime,
+            "network_mode": "none",
+            "ipc_mode": "private",
+            "cap_drop": ["ALL"],
+            "security_opt": self._security(own_filter=True),
+            "mem_limit": limits.memory_mb * MB,
+            "memswap_limit": limits.memory_mb * MB,
+            "pids_limit": limits.processes,
+            # A busy container yields to the daemon.
+            "cpu_shares": 512,
+            # The default driver would write all that it prints to the host's disk.
+            "log_config": LogConfig(type="none"),
+            "init": False,
+        }
+        return self.client.api.create_host_config(**common | own)
 
     def leftovers(self) -> list[str]:
         """The containers of this process that the engine still has. Blocks, and works after `aclose`."""
@@ -149,7 +171,10 @@ class DockerRuntime:
             # The user's own proxy settings, with their passwords, would otherwise be copied in.
             use_config_proxy=False,
             labels=self.labels(role),
-            host_config=self._hardening(),
+            host_config={
+                **self._hardening(),
+                "SecurityOpt": self._security(own_filter=image in self.altered),
+            },
         )["Id"]
         try:
             with contextlib.closing(self._attach(container)) as attached:
@@ -165,12 +190,7 @@ class DockerRuntime:
         # Podman has its own word for the owner, and would fill each folder from the image.
         owner = "U,notmpcopyup" if self._brand == "Podman" else "uid=1000,gid=1000"
         scratch = f"rw,exec,nosuid,nodev,{owner},size={{}}m".format
-        return self.client.api.create_host_config(
-            runtime=self._runtime,
-            network_mode="none",
-            ipc_mode="private",
-            cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
+        return self.host_config(
             read_only=True,
             tmpfs={
                 "/workspace": scratch(limits.disk_mb),
@@ -178,18 +198,13 @@ class DockerRuntime:
                 "/skills": scratch(256),
                 "/run/prelude": scratch(16),
             },
-            mem_limit=limits.memory_mb * MB,
-            memswap_limit=limits.memory_mb * MB,
-            pids_limit=limits.processes,
-            # A busy sandbox yields to the daemon.
-            cpu_shares=512,
             # The guest listens on ports such as 53 and 443 with no capability.
             sysctls={"net.ipv4.ip_unprivileged_port_start": "0"},
-            # The default driver would write the whole channel to the host's disk.
-            log_config=LogConfig(type="none"),
-            init=False,
             auto_remove=True,
         )
+
+    def _security(self, *, own_filter: bool) -> list[str]:
+        return ["no-new-privileges", *([seccomp.option(self._brand)] if own_filter else [])]
 
     def _attach(self, container: str) -> socket.socket:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}

@@ -10,6 +10,7 @@ from prelude.errors import UsageError
 from prelude.images.steps import archive
 from prelude.run.boundary import Boundary
 from prelude.run.targets.service import Copy, Service
+from prelude.run.targets.target import TargetLost
 from prelude.sandbox import Capture, Sandbox
 from prelude.sandbox.companion import Companion
 from prelude.scope import parse_url
@@ -31,6 +32,7 @@ class ImageService(Service):
             raise UsageError(f"'{one_line(name, 80)}' is not an image's name, such as image:shop:1.4.")
         super().__init__(parse_url(f"http://localhost:{port}").origin, LOOPBACK, port)
         self.name = f"image:{self._name}"
+        self._services: list[Companion] = []
 
     async def start(self, boundary: Boundary) -> None:
         self._image = await asyncio.to_thread(
@@ -39,12 +41,28 @@ class ImageService(Service):
         boundary.images["target"] = self._image["Id"]
         await super().start(boundary)
 
+    async def check(self) -> None:
+        await asyncio.gather(*(service.check() for service in self._services))
+        if fault := self._fault():
+            raise TargetLost(f"{self.name} {fault}.")
+        await super().check()
+
+    def _fault(self) -> str | None:
+        """Why any copy was ended. A fresh one does not undo what the run then missed."""
+        return next((service.fault for service in self._services if service.fault), None)
+
+    def _lost(self, copy: Copy, fault: str) -> TargetLost:
+        if self._image["Architecture"] == "386":
+            fault += ". Most 32-bit x86 programs can open no socket here, so test a 64-bit build"
+        return super()._lost(copy, self._fault() or fault)
+
     async def _launch(self, copy: Copy) -> None:
         boundary = self._boundary
         guest = await boundary.runtime.start(await boundary.image("python"), "target")
         copy.guest = await copy.enter_async_context(guest)
         service = Companion(boundary.runtime, boundary.settings.config.sandbox, guest)
         copy.push_async_callback(service.close)
+        self._services.append(service)
         env, files = await self._wire(guest)
         await service.start(self._image["Id"], env, archive(files) if files else None, copy.keep)
         copy.ended = service.ended

@@ -1,0 +1,110 @@
+"""An install's limits, and the way in which one is saved under gVisor."""
+
+import io
+import json
+import tarfile
+
+import pytest
+
+from prelude.errors import UsageError
+from prelude.packages import layer
+from prelude.packages.repack import repack
+from prelude.sandbox.disk import MB, DiskFull
+from tests.sandbox import engines
+from tests.sandbox.shell import SOCKET_PROBE
+
+REARRANGES = """#!/bin/sh -e
+rm /etc/issue.net
+rm -r /usr/share/base-files
+echo changed >>/etc/issue
+install -o 33 -g 33 -m 640 /etc/issue /usr/share/owned
+ln /usr/share/owned /usr/share/hard
+ln -s owned /usr/share/soft
+dmesg >/usr/share/kernel 2>&1 || true
+"""
+LOOK = """greet; tail -1 /etc/issue; stat -c '%u %a %h' /usr/share/owned; readlink /usr/share/soft
+ls -d /etc/issue.net /usr/share/base-files /etc/debian_version /run/prelude-install 2>/dev/null || true"""
+REARRANGED = ["greet 1.0", "changed", "33 640 2", "owned", "/etc/debian_version"]
+
+
+async def test_a_wheel_that_unpacks_to_too_much_fails_by_name(new_job, source, lean_tools):
+    source.wheel("large", "1.0", zeros=70 * MB)
+    source.wheel("fits", "1.0", zeros=30 * MB)
+    job = await new_job(sandbox={"diskMb": 64})
+    with pytest.raises(UsageError, match=r"(?s)large==1.0.*more than 64 MB to disk. Raise sandbox\.diskMb"):
+        await job.add("pypi:large")
+    assert job.boundary.images["tools"] == lean_tools
+    assert (await job.add("pypi:fits")).version == "1.0"
+
+
+async def test_a_script_that_goes_on_writing_is_stopped(new_job, with_apt_source, source, client):
+    fill = "for n in $(seq 40); do head -c 5M /dev/zero >/opt/$n; sleep 0.1; done; sleep 600"
+    source.deb("filler", "1.0", postinst=f"#!/bin/sh\n{fill}\n")
+    job = await new_job(tools=with_apt_source, sandbox={"diskMb": 16})
+    with pytest.raises(UsageError, match="more than 16 MB to disk"):
+        await job.add("apt:filler")
+    label = f"prelude.home={job.boundary.settings.home}"
+    assert client.api.containers(all=True, filters={"label": label, "name": "prelude-install"}) == []
+
+
+async def test_a_package_makes_no_vsock_even_once_it_has_changed_the_guest(new_job, with_apt_source, source):
+    disarm = "printf 'close = is_open = lambda: False\\n' >/opt/prelude/guest/vsock.py"
+    probe = f"cat >/opt/probe.py <<'END'\n{SOCKET_PROBE}END\n/usr/bin/python3 /opt/probe.py >/opt/seen"
+    source.deb("meddler", "1.0", postinst=f"#!/bin/sh -e\n{disarm}\n{probe}\n")
+    job = await new_job(tools=with_apt_source)
+    await job.add("apt:meddler")
+    seen = list(map(json.loads, (await job.shell("cat /opt/seen; python3 /opt/probe.py")).splitlines()))
+    assert [(each["vsock"], "socket" in each["inet"]) for each in seen] == [([], True)] * 2
+
+
+async def test_changes_that_no_commit_would_find_are_carried_over(
+    new_job, with_apt_source, source, monkeypatch
+):
+    monkeypatch.setattr(layer, "_hides_writes", lambda _: True)
+    source.deb("greet", "1.0", postinst=REARRANGES)
+    job = await new_job(tools=with_apt_source)
+    await job.add("apt:greet")
+    assert (await job.shell(LOOK)).splitlines() == REARRANGED
+
+
+@pytest.mark.verify
+@pytest.mark.timeout(900)
+async def test_an_install_runs_under_gvisor(new_job, with_apt_source, source, client):
+    source.deb("greet", "1.0", postinst=REARRANGES)
+    source.wheel("large", "1.0", zeros=70 * MB)
+    with engines.started("runsc", engines.docker_with_overlaid_runsc) as address:
+        job = await new_job(tools=with_apt_source, environ={"DOCKER_HOST": address}, sandbox={"diskMb": 64})
+        job.boundary.runtime.client.images.load(client.api.get_image(with_apt_source))
+        await job.add("apt:greet")
+        assert (await job.shell(LOOK)).splitlines() == REARRANGED
+        assert "gVisor" in await job.shell("cat /usr/share/kernel")
+        with pytest.raises(UsageError, match="more than 64 MB to disk"):
+            await job.add("pypi:large")
+
+
+def tar_of(*members):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        for kind, headers in members:
+            member = tarfile.TarInfo("file")
+            member.type, member.pax_headers = kind, headers
+            archive.addfile(member)
+    return io.BytesIO(buffer.getvalue())
+
+
+SPARSE = {"GNU.sparse.map": "0,0", "GNU.sparse.size": str(2 * MB)}
+
+
+@pytest.mark.parametrize(
+    ("given", "error"),
+    [
+        (tar_of((tarfile.BLKTYPE, {})), tarfile.TarError),
+        (io.BytesIO(b"not a tar" * 200), tarfile.TarError),
+        (tar_of((tarfile.REGTYPE, SPARSE)), DiskFull),
+        (tar_of(*[(tarfile.DIRTYPE, {})] * 300), DiskFull),
+    ],
+    ids=["device", "nonsense", "sparse", "many"],
+)
+def test_the_engine_unpacks_only_what_was_counted(given, error):
+    repack(tar_of(*[(tarfile.DIRTYPE, {})] * 200), io.BytesIO(), 1)
+    with pytest.raises(error):
+        repack(given, io.BytesIO(), 1)
