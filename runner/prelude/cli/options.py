@@ -30,6 +30,15 @@ def duration(name: str, description: str) -> Callable[[Command], Command]:
     return click.option(name, metavar="DURATION", callback=_duration, help=description)
 
 
+def percent(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    number = text.strip().removesuffix("%").strip()
+    if not re.fullmatch(r"\d+(\.\d+)?", number, re.ASCII) or float(number) > 100:
+        raise click.BadParameter(f"{text!r} is not a percentage from 0 to 100.")
+    return float(number)
+
+
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,12 @@ def run_options(command: options.Command) -> options.Command:
             default="low",
             show_default=True,
             help="The lowest severity that makes the exit code 1.",
+        ),
+        click.option(
+            "--min-coverage",
+            metavar="PERCENT",
+            callback=options.percent,
+            help="Exit 3 if less of what the scope allows was exercised. 0 waives a missing login.",
         ),
         caps,
     )(command)
@@ -196,6 +203,8 @@ def _set(given: dict[str, Any]) -> dict[str, Any]:
 
 def _place(op: str, order: dict[str, Any], *, external: bool, detach: bool, as_json: bool) -> None:
     view = View(err=as_json or detach or external, attended=order["attended"])
+    # A cancelled CI job sends this, and its run must not go on in the daemon.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with client.reach(context.home()) as connection:
         connection.send(op=op, order=order)
         until = "ready" if external else "started" if detach else "finished"

@@ -82,8 +82,10 @@ class View:
             self.say(f"  {defect.id}  {severity} {one_line(defect.title)}{mark}")
         if len(defects) > MAX_LISTED:
             self.say(f"  and {len(defects) - MAX_LISTED} more")
+        for line in outline.coverage:
+            self.say(one_line(line, 1200))
         for reason in parsed.reasons:
-            self.say(f"  {one_line(reason, 800)}", fg="yellow")
+            self.say(f"Incomplete: {one_line(reason, 800)}", fg="yellow")
         self.say(f"Report: {one_line(os.path.relpath(root / parsed.files['html']), 1000)} (and .md)")
         if defects:
             self.say(f"Rerun one: prelude replay {parsed.run}/{defects[0].id}")

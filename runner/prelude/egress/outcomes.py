@@ -70,6 +70,8 @@ class Exchange:
     """Seconds at the rate limit."""
     seconds: float = 0.0
     received: int = 0
+    load: bool = False
+    """Whether it was part of a load test."""
     keeps: int = 0
     """How many bytes to keep of each body."""
     request_body: bytes = b""

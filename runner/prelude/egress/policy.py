@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -89,6 +90,10 @@ class Gate:
         """Whose placeholders work here. A device has its own."""
         self.kept: list[Exchange] = []
         """With `keep`, its first exchanges, each with the start of its bodies."""
+        self.latest: deque[Exchange] = deque(maxlen=KEPT_EXCHANGES if keep else 0)
+        """With `keep`, its last ones, in the order in which they ended."""
+        self.refused = False
+        """Whether the scope has refused it anything."""
         self._to_keep = KEPT_EXCHANGES if keep else 0
         self.trouble: str | None = None
         """The first time that the proxy, and not the target, shaped what the sandbox saw."""
@@ -110,15 +115,18 @@ class Gate:
     @contextlib.contextmanager
     def exchange(self) -> Iterator[Exchange]:
         """Whatever becomes of a request, it is recorded."""
-        exchange = Exchange(self.sandbox)
+        load = bool(self._load_commands)
+        # The start of a body tells a sign-in page from the one that was asked for.
+        exchange = Exchange(self.sandbox, load=load, keeps=0 if load else KEPT_BODY_BYTES)
         if len(self.kept) < self._to_keep:
-            exchange.keeps = KEPT_BODY_BYTES
             self.kept.append(exchange)
         try:
             yield exchange
         finally:
             exchange.seconds = time.time() - exchange.started
+            self.latest.append(exchange)
             if exchange.denied:
+                self.refused |= isinstance(exchange.denied, Refusal)
                 self.trouble = self.trouble or f"{exchange.denied.phrase}: {exchange.denied.reason}"
             elif exchange.status is None and exchange.waited > exchange.seconds / 2:
                 self.trouble = self.trouble or "A request was given up after waiting at the rate limit."

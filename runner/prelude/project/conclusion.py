@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 
+from prelude.project import reach
 from prelude.project.records import Finding, RunState
 from prelude.text import count, one_line
 
 
 def shortfalls(state: RunState, findings: Sequence[Finding]) -> list[str]:
     """Why the run cannot count as a clean bill of health, beside the reasons that it already has."""
-    reasons = []
-    if state.kind != "http":
-        if not (state.reasons or state.tested or findings):
-            reasons.append("Nothing was tested: the pilot listed no test.")
-    elif not (state.reasons or state.traffic.outcomes.keys() - {"refused", "error"}):
-        reasons.append("Nothing was tested: no request reached the target.")
+    shortfall = reach.shortfall(state.units, state.effort)
+    # A run that never began has a better reason already.
+    reasons = [shortfall] if shortfall and (state.units or not state.reasons) else []
     left = {
         "verified": [each.id for each in findings if each.verdict in (None, "error")],
         "reviewed": [each.id for each in findings if state.options.model and each.awaits_review],

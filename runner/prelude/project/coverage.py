@@ -60,6 +60,25 @@ def as_declared(declared: Iterable[Declared]) -> list[Unit]:
     return [Unit(**each.model_dump(include=set(Unit.model_fields))) for each in declared]
 
 
+def exercised(units: Iterable[Unit]) -> list[Unit]:
+    """Those that show something of the target's work."""
+    return [each for each in units if each.state == "exercised" and not each.incidental]
+
+
+def merge(before: Sequence[Unit], now: Sequence[Unit]) -> list[Unit]:
+    """For a resumed run. What its earlier part exercised stays so."""
+    units = {(each.unit, each.name): each for each in before}
+    for each in now:
+        earlier = units.get((each.unit, each.name))
+        if (
+            not earlier
+            or each.state == "exercised"
+            or (earlier.state != "exercised" and each.state != "not_reached")
+        ):
+            units[each.unit, each.name] = each
+    return list(units.values())[:MAX_UNITS]
+
+
 def rows(units: Sequence[Unit]) -> list[Row]:
     return [_row(kind, of_kind) for kind in UNIT_KINDS if (of_kind := [u for u in units if u.unit == kind])]
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from prelude.project.audit import Anchor
 from prelude.project.coverage import Declared, Unit
+from prelude.project.reach import Effort
 from prelude.project.scopes import ScopeFile
 from prelude.sandbox import Isolation
 
@@ -59,9 +60,6 @@ class HealthCheck(BaseModel):
     url: str = Field(max_length=2000)
     """Only a path where it went to the target's own origin, so that it holds at another address too."""
     media_type: str = Field("", max_length=200)
-    header: str | None = Field(None, pattern=r"^[\w-]{1,100}$")
-    prefix: str = Field("", pattern=r"^[\w .=-]{0,40}$")
-    """The header that carried the credential, and what stood before it, such as `Bearer `."""
 
 
 class Review(BaseModel):
@@ -151,6 +149,11 @@ class Traffic(BaseModel):
     uninspected: list[str] = []
     reached: list[str] = Field([], exclude=True)
     """The origins that answered, which a device's adapter holds against the scope."""
+
+    @property
+    def answered(self) -> int:
+        """How many requests reached a server."""
+        return sum(number for name, number in self.outcomes.items() if name not in ("refused", "error"))
 
 
 class InstalledPackage(BaseModel):
@@ -247,6 +250,8 @@ class RunState(BaseModel):
     declared: list[Declared] = []
     """What the pilot has said that it knows of."""
     units: list[Unit] = []
+    left_behind: list[str] = []
+    """Test data that a run that ended early had not removed."""
     tested: list[str] = []
     not_tested: list[NotTested] = []
     assumptions: list[str] = []
@@ -260,6 +265,15 @@ class RunState(BaseModel):
     spending: Spending | None = None
     traffic: Traffic = Traffic()
     audit: Anchor | None = None
+
+    @property
+    def effort(self) -> Effort:
+        names = [each.name for each in self.scope.scope.credentials]
+        return Effort(
+            credentials=names + ["the saved session"] * bool(self.options.storage_state),
+            requests=self.traffic.answered if self.kind == "http" else None,
+            min_coverage=self.options.min_coverage,
+        )
 
     @property
     def terms(self) -> str:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from prelude.project.records import DEFECTS
 from prelude.report.model import Report, ReportedFinding
+from prelude.report.outline import Outline
 from prelude.text import printable
 
 Outcome = Literal["failure", "error", "skipped"]
@@ -37,6 +38,7 @@ def render(report: Report) -> str:
         node = ElementTree.SubElement(suite, "testcase", classname=case.group, name=_text(case.name))
         if case.outcome:
             ElementTree.SubElement(node, case.outcome, message=_text(case.message)).text = _text(case.details)
+    ElementTree.SubElement(suite, "system-out").text = _text("\n".join(Outline(report).coverage))
     ElementTree.indent(suites)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
 

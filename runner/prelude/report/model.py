@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
+from prelude.project import coverage, reach
 from prelude.project.audit import Anchor
 from prelude.project.folder import FOLDER
 from prelude.project.records import (
@@ -96,6 +97,11 @@ class Report(BaseModel):
     isolation: Isolation | None
     device: DeviceFacts | None
     findings: list[ReportedFinding]
+    coverage: list[coverage.Row] = []
+    units: list[coverage.Unit] = []
+    remedy: str = ""
+    """What would let in most of what was turned away."""
+    left_behind: list[str] = []
     tested: list[str]
     not_tested: list[NotTested]
     assumptions: list[str]
@@ -125,14 +131,20 @@ def build(state: RunState, findings: Sequence[Finding]) -> Report:
     folder = f"{FOLDER}/reports/{state.id}"
     scope = state.scope.scope
     outside = {refused.origin for refused in state.traffic.refusals if refused.code == "out-of-scope"}
+    # What a pilot says that it tried counts only as far as the host saw it get.
+    missed = {each.name for each in state.units if each.state == "turned_away"}
+    blind = bool(state.units) and not coverage.exercised(state.units)
     return Report(
         **state.model_dump(
             include=set(Report.model_fields)
-            - {"version", "target", "status", "reasons", "scope", "answer", "blind_spots"}
+            - {"version", "target", "status", "reasons", "scope", "answer", "blind_spots", "tested"}
         ),
         model=state.options.model,
         answer=_answer(state, findings),
-        blind_spots={name: state.blind_spots.get(name) for name in BLIND_SPOTS},
+        coverage=coverage.rows(state.units),
+        remedy=reach.remedy(state.units, state.effort),
+        tested=[each for each in state.tested if each not in missed],
+        blind_spots={name: None if blind else state.blind_spots.get(name) for name in BLIND_SPOTS},
         run=state.id,
         # A report may be shared, and where an app lay on this machine is nobody's business.
         target=posixpath.basename(state.target) if state.target.startswith("/") else state.target,

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from prelude.project.coverage import UNIT_STATES, Unit, exercised
 from prelude.project.records import SEVERITIES, BlindSpot, LoadTest
-from prelude.report import wording
+from prelude.report import coverage, wording
 from prelude.report.model import Report, ReportedFinding, by_importance
+from prelude.text import one_line
 
 BLIND_SPOTS: dict[BlindSpot, str] = {
     "boundaries": "Boundaries and error paths",
@@ -51,11 +53,9 @@ class Outline:
     def headline(self) -> str:
         say, severities = self.say, Counter(defect.severity for defect in self.defects)
         split = ", ".join(f"{severities[each]} {say(each)}" for each in SEVERITIES if severities[each])
-        parts = [
-            say("Verified defects: {} ({}).", len(self.defects), split)
-            if split
-            else say("No verified defect.")
-        ]
+        reviewed = all(defect.verdict == "confirmed" for defect in self.defects)
+        found = "Verified defects: {} ({})." if reviewed else "Reproduced defects: {} ({})."
+        parts = [say(found, len(self.defects), split) if split else say("No defect was reproduced.")]
         if known := sum(defect.known is not None for defect in self.defects):
             parts.append(say("Accepted as known: {}.", known))
         if self.report.status != "complete":
@@ -82,7 +82,42 @@ class Outline:
                 say("Unreviewed: {}. They reproduced, but no reviewer checked their claims.", unreviewed)
             )
         lines += report.device.caveats if report.device else []
-        return [*lines, say("Tested: {}. Not tested: {}.", len(report.tested), len(report.not_tested))]
+        return [*self.coverage, *lines]
+
+    @property
+    def coverage(self) -> list[str]:
+        """How far the run got, what would take it further, and what it left on the target."""
+        say, report = self.say, self.report
+        lines = coverage.sentences(report.coverage, say) or [
+            say("Tested: {}. Not tested: {}.", len(report.tested), len(report.not_tested))
+        ]
+        # A reason has given the remedy already.
+        remedy = "" if any(report.remedy in reason for reason in report.reasons) else report.remedy
+        lines += coverage.advice(report.units, remedy, say)
+        if report.left_behind:
+            lines.append(
+                say("Test data that was not removed: {}.", one_line("; ".join(report.left_behind), 1000))
+            )
+        return lines
+
+    @property
+    def map(self) -> list[tuple[str, list[tuple[Unit, str]]]]:
+        """For each kind of unit, its name, and its units with what became of each."""
+        units = sorted(
+            self.report.units, key=lambda each: (UNIT_STATES.index(each.state), each.name.split()[::-1])
+        )
+        return [
+            (
+                self.say(row.unit),
+                [(each, coverage.label(each, self.say)) for each in units if each.unit == row.unit],
+            )
+            for row in self.report.coverage
+        ]
+
+    @property
+    def legend(self) -> dict[str, str]:
+        present = {each.state for each in self.report.units}
+        return {state: self.say(words) for state, words in coverage.STATES.items() if state in present}
 
     @property
     def groups(self) -> list[tuple[str, str, list[ReportedFinding]]]:
@@ -118,9 +153,14 @@ class Outline:
         nothing = self.say(
             "No tool of this sweep tried it." if self.report.pilot == "sweep" else "Not accounted for."
         )
-        return {
-            self.say(BLIND_SPOTS[name]): what or nothing for name, what in self.report.blind_spots.items()
-        }
+        units, spots = self.report.units, self.report.blind_spots
+        if units and not exercised(units):
+            nothing = self.say("Not tried, since nothing was exercised.")
+        missed = sum(each.state != "exercised" for each in units)
+        reach = self.say("None of this holds for the {} of {} that were not exercised.", missed, len(units))
+        return {self.say(BLIND_SPOTS[name]): what or nothing for name, what in spots.items()} | (
+            {self.say("Coverage"): reach} if missed and exercised(units) else {}
+        )
 
     @property
     def lists(self) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ import urllib.parse
 
 from prelude import __version__
 from prelude.report.model import Report, ReportedFinding
+from prelude.report.outline import Outline
 from prelude.text import printable
 
 LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
@@ -23,14 +24,19 @@ def render(report: Report) -> str:
     invocation = {
         "executionSuccessful": report.status == "complete",
         "toolExecutionNotifications": [
-            {"level": "error", "message": _message(each)} for each in report.reasons
+            *({"level": "error", "message": _message(each)} for each in report.reasons),
+            *({"level": "note", "message": _message(each)} for each in Outline(report).coverage),
         ],
     }
     run = {
         "tool": {"driver": {"name": "Prelude", "version": __version__, "rules": rules}},
         "invocations": [invocation],
         "results": [_result(defect, index) for index, defect in enumerate(report.defects)],
-        "properties": {"run": report.run, "target": report.target},
+        "properties": {
+            "run": report.run,
+            "target": report.target,
+            "coverage": [row.model_dump() for row in report.coverage],
+        },
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 

@@ -11,6 +11,7 @@ from typing import Literal, Self
 from prelude import egress, images
 from prelude.channel import Handler
 from prelude.egress import Dialer, Egress, Gate, RateLimiter, Vault
+from prelude.errors import InfrastructureError
 from prelude.project.redaction import Redactor
 from prelude.project.runs import new_run_id
 from prelude.project.scopes import ScopeFile
@@ -160,6 +161,12 @@ class Boundary:
             loop.call_soon_threadsafe(functools.partial(self.feed.emit, "build", text=line))
 
         return progress
+
+    def own_gate(self, name: str) -> Gate:
+        """For one request of the host's own, which may only read."""
+        if self.journal.broken.done():
+            raise InfrastructureError(self.journal.broken.result())
+        return Gate(self.egress, name, hold_writes=True, keep=True)
 
     def expect(self, count: int) -> None:
         """Say that so many sandboxes on the tools image are coming, so that some are started ahead."""

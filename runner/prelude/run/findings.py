@@ -106,11 +106,17 @@ class Findings:
             self._adopted.add(finding.fingerprint)
         self._judged(finding)
 
-    async def verify(self, *, errors_too: bool = False) -> None:
-        """Rerun each finding that has no verdict, then have what stands reviewed."""
+    def backlog(self, usual: float) -> float:
+        """About how many seconds the verdicts to come will take, if one takes at least `usual`."""
+        return self.unverified * max(self._verifier.pace or 0, usual)
+
+    async def verify(self, *, errors_too: bool = False, until: float | None = None) -> None:
+        """Rerun each finding that has no verdict, then have what stands reviewed. See `Verifier.verify`."""
         async with self._turn:
             due = (None, "error") if errors_too else (None,)
-            await self._verifier.verify([each for each in self.all if each.verdict in due], self._judged)
+            await self._verifier.verify(
+                [each for each in self.all if each.verdict in due], self._judged, until
+            )
             if self.reviewer:
                 await self._review_all(self.reviewer, [each for each in self.all if each.awaits_review])
 

@@ -3,11 +3,12 @@
 import asyncio
 import hashlib
 import json
+from collections.abc import Callable
 from typing import BinaryIO
 
 from prelude import storage
 from prelude.egress import Exchange, Refusal
-from prelude.errors import InfrastructureError, PreludeError
+from prelude.errors import InfrastructureError, PreludeError, as_failure
 from prelude.project import audit
 from prelude.project.folder import Project
 from prelude.project.records import Traffic
@@ -25,6 +26,8 @@ class Journal:
         self.redactor = redactor
         self.broken: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Done when a request could not be logged. The job must then end."""
+        self.observers: list[Callable[[Exchange], None]] = []
+        """Each is shown every exchange, once that has been logged."""
         self._project, self._job = project, job
         self._files: dict[str, BinaryIO] = {}
         self._unflushed: list[bytes] = []
@@ -80,6 +83,12 @@ class Journal:
                 self.audit("refusal", **{key: entry[key] for key in ("sandbox", "method", "url", "code")})
             except PreludeError as error:
                 self._break(error)
+        try:
+            for observer in self.observers:
+                observer(exchange)
+        except Exception as error:
+            # A request that was not accounted for could make a blind run look like a pass.
+            self._break(as_failure(error))
 
     def close(self) -> None:
         self._flush()

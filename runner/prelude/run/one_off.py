@@ -102,7 +102,7 @@ class Replay:
                 target.aim()
                 what = {"finding": self._name, "target": target.address}
                 journal.audit("replay", **what, files=self.finding.files, scope=boundary.scope.digest)
-                verifier = Verifier(boundary.project, boundary, target.reset, self._order.options.reruns)
+                verifier = Verifier(boundary.project, boundary, target, self._order.options.reruns)
                 judged = await verifier.replay(self.finding)
             finally:
                 await target.stop()

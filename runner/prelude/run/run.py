@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from prelude.errors import InfrastructureError, PreludeError, UsageError, as_fai
 from prelude.gateway import Budget, check_model
 from prelude.project import audit, scopes
 from prelude.project.conclusion import shortfalls
+from prelude.project.coverage import Unit, merge
 from prelude.project.records import NotTested, Phase, RunState, Spending
 from prelude.project.runs import RunFolder
 from prelude.run import imports, targets
@@ -35,6 +37,7 @@ from prelude.verify import Verifier
 RESERVE_SHARE, MAX_RESERVE_SECONDS, EARLIER_SHARE = 0.2, 600, 0.3
 # Reruns that are under way when time is up may still finish: evidence is worth a short wait.
 GRACE_SECONDS = 15
+COVERAGE_SECONDS = 10
 MAX_LISTED = 10_000
 
 Pilot = Callable[["Run"], Awaitable[None]]
@@ -62,6 +65,7 @@ class Run(Desk):
             options=options,
             scope=boundary.scope_file,
         )
+        self._units_before, self._coverage_due = self.state.units, time.monotonic() + COVERAGE_SECONDS
         self.clock = Clock(options.max_time, min(options.max_time * RESERVE_SHARE, MAX_RESERVE_SECONDS))
         self.outfit = Outfit(boundary, options, self.state.packages)
         self.notes = Notes(project, self.journal.redactor)
@@ -71,7 +75,7 @@ class Run(Desk):
         self.spec, self._files = options.spec, dict[str, File]()
         if options.spec and Path(options.spec).is_absolute():
             self.spec, self._files = imports.spec(Path(options.spec), project.root)
-        self._verifier = Verifier(project, boundary, target.reset, options.reruns)
+        self._verifier = Verifier(project, boundary, target, options.reruns)
         self._earlier = Earlier(project, target)
         self._snapshots = Snapshots(self.folder, self.journal.redactor)
         self.findings = Findings(self.folder, boundary, target, self._verifier)
@@ -110,7 +114,15 @@ class Run(Desk):
         state.assumptions = list(dict.fromkeys(state.assumptions))[:MAX_LISTED]
         state.traffic, state.images = self.journal.traffic, self.boundary.images
         state.knowledge, state.spending = self.learning.record, self.spending
+        if state.summary is not None or time.monotonic() > self._coverage_due:
+            self._count_coverage()
         self.folder.save_state(state)
+
+    def _count_coverage(self) -> None:
+        """It is kept on disk as the run goes, since a resumed run has not seen the traffic before it."""
+        units = merge(self._units_before, self.target.units(self.state.declared))
+        self.state.units = [Unit(**self.journal.redactor.data(each.model_dump())) for each in units]
+        self._coverage_due = time.monotonic() + COVERAGE_SECONDS
 
     @property
     def spending(self) -> Spending | None:
@@ -131,6 +143,7 @@ class Run(Desk):
         """Put what the pilot's last calls changed on disk."""
         if self.open_to_tools:
             await self._snapshots.take(self.workbench.sandbox)
+            self._count_coverage()
             self.progress()
 
     async def execute(self, pilot: Pilot) -> None:
@@ -219,9 +232,9 @@ class Run(Desk):
             await self.target.check()
             self.progress("verify")
             await self.findings.verify(errors_too=self.resumed)
-            await self.target.check()
+            await self.target.conclude()
             self.progress(not_tested=self.target.gaps())
-            self.state.reasons += self.journal.redactor.data(self.target.shortfalls())
+            self.state.reasons[:0] = self.journal.redactor.data(self.target.shortfalls())
         finally:
             overdue.cancel()
 
@@ -250,9 +263,12 @@ class Run(Desk):
             try:
                 async with self.taking_calls():
                     self.track(flying := asyncio.ensure_future(pilot(self)))
-                    await asyncio.wait((flying, bench.lost), return_when=asyncio.FIRST_COMPLETED)
+                    self.track(failed := asyncio.ensure_future(self.target.monitor()))
+                    await asyncio.wait((flying, failed, bench.lost), return_when=asyncio.FIRST_COMPLETED)
                     if bench.lost.done():
                         raise bench.sandbox.abandon("")
+                    if not flying.done():
+                        raise targets.TargetLost(failed.result())
                     flying.result()
             except InfrastructureError as error:
                 # What was recorded can still be verified.
@@ -272,9 +288,10 @@ class Run(Desk):
                 for subject, question in denied.items()
             ]
         )
-        state.units = self.target.units(state.declared)
+        self._count_coverage()
         self._earlier.update(self.findings.all, self.id)
         state.reasons = list(dict.fromkeys(state.reasons + shortfalls(state, self.findings.all)))
+        state.left_behind = self.journal.redactor.data(self.target.left_behind()) if state.reasons else []
         state.status, state.ended = "incomplete" if state.reasons else "complete", datetime.now(UTC)
         head = self.journal.audit("run-ended", status=state.status, reasons=state.reasons)
         assert head

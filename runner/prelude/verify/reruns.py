@@ -1,11 +1,12 @@
-"""Reruns repro scripts, in parallel where they cannot disturb each other.
+"""Reruns repro scripts, one finding after another, so that a run that is cut short has whole verdicts.
 
 No script is taken at its word about writing. Each first runs beside the others with writes held
 back at the proxy. One that tries to write is stopped there, and then runs alone.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from typing import Literal, Protocol
@@ -15,12 +16,14 @@ from prelude.egress import Gate
 from prelude.errors import PreludeError
 from prelude.project import evidence
 from prelude.project.folder import Project
-from prelude.project.records import Attempt, Finding
+from prelude.project.records import SEVERITIES, Attempt, Finding, HealthCheck
 from prelude.project.redaction import Redactor
 from prelude.sandbox import WORKSPACE, Excerpt, File, Lines, Sandbox
 from prelude.verify import har
 from prelude.verify.verdict import decide, read_attempt
 
+# The second keeps the processors busy while the first waits for its target.
+FINDINGS_AT_ONCE = 2
 PARALLEL = 6
 OUTPUT_BYTES = 2000
 
@@ -38,51 +41,91 @@ class Bench(Protocol):
     def sandbox(self, role: str, reach: Reach) -> AbstractAsyncContextManager[tuple[Sandbox, Gate]]: ...
 
 
+class Subject(Protocol):
+    """The target, as reruns need it."""
+
+    async def reset(self) -> None: ...
+
+    async def doubt(self, gate: Gate, finding: Finding) -> str | None: ...
+
+    async def objection(self, gate: Gate, finding: Finding) -> str | None: ...
+
+    def reproduced(self, gate: Gate) -> list[HealthCheck]: ...
+
+
 class _Writes(Exception):
     """The script tried to write while it could only read."""
 
 
 class Verifier:
-    def __init__(
-        self, project: Project, bench: Bench, reset: Callable[[], Awaitable[None]], reruns: int
-    ) -> None:
-        self._project, self._bench, self._reset, self._reruns = project, bench, reset, reruns
+    def __init__(self, project: Project, bench: Bench, target: Subject, reruns: int) -> None:
+        self.pace: float | None = None
+        """The seconds that each of the last findings took."""
+        self._project, self._bench, self._target, self._reruns = project, bench, target, reruns
+        self._health: dict[str, list[HealthCheck]] = {}
         self._slots = asyncio.Semaphore(PARALLEL)
 
     def prepare(self, findings: int) -> None:
         """Have sandboxes ready for so many findings: their reruns and their control runs."""
         self._bench.expect(findings * (self._reruns + 1))
 
-    async def verify(self, findings: Sequence[Finding], on_verdict: Callable[[Finding], None]) -> None:
-        """Hand each finding, with its verdict, to `on_verdict` as soon as it has one."""
+    async def verify(
+        self, findings: Sequence[Finding], on_verdict: Callable[[Finding], None], until: float | None = None
+    ) -> None:
+        """Hand each finding, with its verdict, to `on_verdict`, the most severe first.
+
+        After `until`, in the loop's time, none is begun but the first.
+        """
         self.prepare(len(findings))
-        writers = [finding for finding in findings if finding.writes]
+        loop, judged = asyncio.get_running_loop(), 0
+        began = loop.time()
 
-        async def as_reader(finding: Finding) -> None:
-            try:
-                # The first attempt alone, so that a writer costs one sandbox here and not three.
-                first = await self._attempt(finding, "reading")
-                async with asyncio.TaskGroup() as group:
-                    control = group.create_task(self._control(finding))
-                    rest = [
-                        group.create_task(self._attempt(finding, "reading")) for _ in range(self._reruns - 1)
-                    ]
-            except* _Writes:
-                writers.append(finding.model_copy(update={"writes": True}))
-            else:
-                on_verdict(_judged(finding, [first, *(task.result() for task in rest)], control.result()))
+        def take(waiting: deque[Finding]) -> Iterator[Finding]:
+            while waiting and (until is None or not judged or loop.time() < until):
+                yield waiting.popleft()
 
-        if len(findings) > len(writers):
-            await self._reset()
-        async with asyncio.TaskGroup() as group:
-            for finding in findings:
-                if not finding.writes:
-                    group.create_task(as_reader(finding))
-        for finding in sorted(writers, key=lambda finding: finding.id):
+        def hand_over(finding: Finding) -> None:
+            nonlocal judged
+            judged += 1
+            self.pace = (loop.time() - began) / judged
+            on_verdict(finding)
+
+        async def read(readers: deque[Finding], writers: deque[Finding]) -> None:
+            for finding in take(readers):
+                try:
+                    hand_over(await self._as_reader(finding))
+                except* _Writes:
+                    writers.append(finding.model_copy(update={"writes": True}))
+
+        fresh = False
+        for severity in SEVERITIES:
+            due = [finding for finding in findings if finding.severity == severity]
+            readers, writers = (
+                deque(each for each in due if each.writes is writes) for writes in (False, True)
+            )
+            if readers and not fresh and (until is None or not judged or loop.time() < until):
+                await self._target.reset()
+                fresh = True
             async with asyncio.TaskGroup() as group:
-                control = group.create_task(self._control(finding))
-                attempts = [await self._alone(finding) for _ in range(self._reruns)]
-            on_verdict(_judged(finding, attempts, control.result()))
+                for _ in range(FINDINGS_AT_ONCE):
+                    group.create_task(read(readers, writers))
+            for finding in take(deque(sorted(writers, key=lambda finding: finding.id))):
+                hand_over(await self._as_writer(finding))
+                fresh = False
+
+    async def _as_reader(self, finding: Finding) -> Finding:
+        # The first attempt alone, so that a writer costs one sandbox here and not three.
+        first = await self._attempt(finding, "reading")
+        async with asyncio.TaskGroup() as group:
+            control = group.create_task(self._control(finding))
+            rest = [group.create_task(self._attempt(finding, "reading")) for _ in range(self._reruns - 1)]
+        return self._judged(finding, [first, *(task.result() for task in rest)], control.result())
+
+    async def _as_writer(self, finding: Finding) -> Finding:
+        async with asyncio.TaskGroup() as group:
+            control = group.create_task(self._control(finding))
+            attempts = [await self._alone(finding) for _ in range(self._reruns)]
+        return self._judged(finding, attempts, control.result())
 
     async def replay(self, finding: Finding) -> Finding:
         """Rerun one finding on a target that has just been started."""
@@ -90,10 +133,10 @@ class Verifier:
             control = group.create_task(self._control(finding))
             attempts = [await self._attempt(finding, "scope")]
             attempts += [await self._alone(finding) for _ in range(self._reruns - 1)]
-        return _judged(finding, attempts, control.result())
+        return self._judged(finding, attempts, control.result())
 
     async def _alone(self, finding: Finding) -> Attempt:
-        await self._reset()
+        await self._target.reset()
         return await self._attempt(finding, "scope")
 
     async def _control(self, finding: Finding) -> Attempt | PreludeError:
@@ -144,16 +187,31 @@ class Verifier:
         attempt = read_attempt(
             script.result(), signed=signed, trouble=gate.trouble, output=str(output).strip()
         )
-        if attempt.outcome == "reproduced" and getattr(gate, "kept", None):
-            attempt.har = evidence.keep(self._project, har.render(gate.kept, self._bench.redactor))
+        attempt.refused = gate.refused
+        return attempt if reach == "nothing" else await self._believed(attempt, gate, finding)
+
+    async def _believed(self, attempt: Attempt, gate: Gate, finding: Finding) -> Attempt:
+        """An outcome stands only if the script met a target that was working."""
+        if attempt.outcome == "error":
+            return attempt
+        shown = attempt.outcome == "reproduced"
+        if problem := await (self._target.objection if shown else self._target.doubt)(gate, finding):
+            ending = "It printed its signature" if shown else "It exited 0"
+            return attempt.model_copy(
+                update={"outcome": "error", "detail": f"{problem} {ending}, which shows nothing."}
+            )
+        if shown:
+            self._health[finding.fingerprint] = self._target.reproduced(gate)
+            if gate.kept:
+                attempt.har = evidence.keep(self._project, har.render(gate.kept, self._bench.redactor))
         return attempt
 
-
-def _judged(finding: Finding, attempts: list[Attempt], control: Attempt | PreludeError) -> Finding:
-    update: dict[str, object] = {"attempts": attempts, "judged": datetime.now(UTC)}
-    if isinstance(control, PreludeError):
-        update |= {"verdict": "error", "reason": f"The control run failed. {control}", "control": None}
-    else:
-        verdict, reason = decide(attempts, control)
-        update |= {"verdict": verdict, "reason": reason, "control": control}
-    return finding.model_copy(update=update)
+    def _judged(self, finding: Finding, attempts: list[Attempt], control: Attempt | PreludeError) -> Finding:
+        health = self._health.pop(finding.fingerprint, None) or finding.health
+        update: dict[str, object] = {"attempts": attempts, "judged": datetime.now(UTC), "health": health}
+        if isinstance(control, PreludeError):
+            update |= {"verdict": "error", "reason": f"The control run failed. {control}", "control": None}
+        else:
+            verdict, reason = decide(attempts, control)
+            update |= {"verdict": verdict, "reason": reason, "control": control}
+        return finding.model_copy(update=update)

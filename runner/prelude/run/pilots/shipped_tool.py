@@ -36,7 +36,13 @@ class ShippedTool:
             else None
         )
 
-    async def run(self, run: Run, seconds: float) -> None:
+    async def interrupt(self, run: Run) -> None:
+        """Ask it to clean up and end."""
+        await run.workbench.run(
+            ["pkill", "--oldest", "--full", self._argv(run)[0]], Capture(0).add, timeout=10
+        )
+
+    async def run(self, run: Run, seconds: float, *arguments: str) -> None:
         """A line of stdout is a finding. On stderr, JSON is progress, and the last other line the error."""
         streams = {Kind.DATA: Lines(MAX_LINE_BYTES), Kind.STDERR: Lines(MAX_LINE_BYTES)}
         last_words = "It gave no reason."
@@ -60,7 +66,7 @@ class ShippedTool:
                         run.state.reasons.append(f"{self.title}: a line could not be recorded. {error}")
 
         run.progress(note=f"{self.title}, for up to {seconds:.0f} s.")
-        argv = self._argv(run, "--max-time", f"{seconds:.0f}")
+        argv = self._argv(run, "--max-time", f"{seconds:.0f}", *arguments)
         ended = await run.workbench.run(argv, take, timeout=seconds + OVERRUN_SECONDS, load=self.load)
         if ended.timed_out:
             why = "It overran its time and was ended, so it may have left test data behind."
@@ -73,3 +79,6 @@ class ShippedTool:
     def _argv(self, run: Run, *arguments: str) -> list[str]:
         path = f"/skills/{self.category}/scripts/{self.name}/run"
         return [path, *arguments, *(["--spec", run.spec] if run.spec else [])]
+
+
+API_SWEEP = ShippedTool("rest-api", "api-sweep", "The API sweep")

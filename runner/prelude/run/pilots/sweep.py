@@ -1,47 +1,37 @@
 """The pilot with no model: runs the shipped tools that fit the target, one after another."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import replace
 
 from prelude.errors import InfrastructureError
 from prelude.project.records import NotTested
-from prelude.run.pilots.shipped_tool import ShippedTool
+from prelude.run.pilots import schedule
+from prelude.run.pilots.schedule import Turn
+from prelude.run.pilots.shipped_tool import API_SWEEP, ShippedTool
 from prelude.run.run import Run
 
-# Of the time that falls to a tool, this much is its own. The rest is for rerunning what it finds.
-OWN_SHARE, DEVICE_SHARE, MAX_RERUN_SECONDS = 0.55, 0.4, 120
 LOOK_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class Stop:
-    tool: ShippedTool
-    weight: int
-    least_seconds: int
-    """With less than this, reruns included, it would only get started."""
-    own_share: float = OWN_SHARE
-
 
 # The most fruitful first: time that a tool leaves goes to those after it, and a short run drops the last.
 ROUTES = {
     "http": [
         # Its scripts are a few requests each.
-        Stop(ShippedTool("rest-api", "api-sweep", "The API sweep"), 6, 0, own_share=0.8),
-        Stop(ShippedTool("rest-api", "api-logic", "The API logic checks"), 5, 30),
-        Stop(ShippedTool("graphql", "graphql-sweep", "The GraphQL sweep"), 3, 15),
-        Stop(ShippedTool("web", "security-check", "The security checks"), 2, 15),
+        Turn(API_SWEEP, 6, 0, own_share=0.8, main=True),
+        Turn(ShippedTool("rest-api", "api-logic", "The API logic checks"), 5, 30),
+        Turn(ShippedTool("graphql", "graphql-sweep", "The GraphQL sweep"), 3, 15),
+        Turn(ShippedTool("web", "security-check", "The security checks"), 2, 15),
         # Each of its reruns starts a browser.
-        Stop(ShippedTool("web", "web-crawl", "The web crawl"), 7, 45, own_share=0.45),
-        Stop(ShippedTool("rest-api", "load", "The load test", load=True), 2, 20),
+        Turn(ShippedTool("web", "web-crawl", "The web crawl"), 7, 45, 0.45, finding_seconds=10, browses=True),
+        Turn(ShippedTool("rest-api", "load", "The load test", load=True), 2, 20),
     ],
-    "cli": [Stop(ShippedTool("cli", "cli-sweep", "The command sweep"), 1, 0)],
+    "cli": [Turn(ShippedTool("cli", "cli-sweep", "The command sweep"), 1, 0, main=True)],
     "android": [
-        Stop(ShippedTool("android", "apk-static", "The static checks"), 1, 0),
-        Stop(ShippedTool("android", "app-sweep", "The sweep on the device"), 6, 0),
+        Turn(ShippedTool("android", "apk-static", "The static checks"), 1, 0),
+        Turn(ShippedTool("android", "app-sweep", "The sweep on the device"), 6, 0, main=True),
     ],
     "windows": [
-        Stop(ShippedTool("windows-desktop", "pe-static", "The static checks"), 1, 0),
-        Stop(ShippedTool("windows-desktop", "exe-sweep", "The sweep on Windows"), 6, 0),
+        Turn(ShippedTool("windows-desktop", "pe-static", "The static checks"), 1, 0),
+        Turn(ShippedTool("windows-desktop", "exe-sweep", "The sweep on Windows"), 6, 0, main=True),
     ],
 }
 
@@ -55,67 +45,98 @@ async def fly(run: Run) -> None:
         run.target.aim(approved=await run.boundary.approve_production())
         await run.workbench.renew()
     run.progress("outline")
-    route = await _plan(run)
-    for at, stop in enumerate(route):
-        seconds = run.clock.left * stop.weight / sum(each.weight for each in route[at:])
-        if run.clock.left < stop.least_seconds:
-            _leave_out(run, stop)
-            continue
-        seconds = max(seconds, stop.least_seconds)
-        run.progress("execute")
-        try:
-            if at:
-                await run.target.renew()
-            await _run_and_verify(run, stop.tool, _own_seconds(run, stop, seconds))
-        except InfrastructureError as error:
-            # One tool's failure makes the run incomplete, and need not cost it the others.
-            await run.target.check()
-            run.state.reasons.append(run.journal.redactor.text(str(error)))
-        await run.target.check()
-        if run.findings.unverified:
-            run.progress("verify")
-            await run.findings.verify()
+    planned, spare = await _plan(run)
+    for at, turn in enumerate(planned):
+        await _take_turn(run, turn, planned[at + 1 :], first=not at)
+    # Tools often end early, which makes room for those that had none.
+    for turn in spare:
+        if run.clock.left < turn.least_seconds:
+            _leave_out(run, turn)
+        elif not await _objection(run, turn):
+            await _take_turn(run, turn, [])
 
 
-async def _run_and_verify(run: Run, tool: ShippedTool, seconds: float) -> None:
-    """Where the two cannot disturb each other, findings are rerun while their tool works on."""
-    working = asyncio.create_task(tool.run(run, seconds))
+async def _plan(run: Run) -> tuple[list[Turn], list[Turn]]:
+    """The tools that fit the target and the time, and those that were not asked for want of time."""
+    route, objections = ROUTES[run.target.kind], []
+    planned: dict[int, Turn] = {}
+    spare = []
+    # Someone who names a spec means the API, and the demo is a short look at the shop's.
+    browse = not (run.options.spec or run.target.is_demo)
+    for at, turn in sorted(
+        enumerate(route), key=lambda each: not (each[1].main or (browse and each[1].browses))
+    ):
+        if not (
+            turn.main
+            or (browse and turn.browses)
+            or schedule.has_room([*planned.values()], turn, run.clock.left)
+        ):
+            spare.append(turn)
+        elif objection := await _objection(run, turn):
+            objections.append(objection)
+        else:
+            # Asking whether it fits has shown the host what the target answers with.
+            main = turn.main or (turn.browses and browse and run.target.is_page) or not planned
+            if main or schedule.has_room([*planned.values()], turn, run.clock.left):
+                planned[at] = replace(turn, main=main)
+            else:
+                spare.append(turn)
+    if not planned:
+        raise InfrastructureError(f"No shipped tool fits the target. {objections[0]}")
+    return [planned[at] for at in sorted(planned)], spare
+
+
+async def _objection(run: Run, turn: Turn) -> str | None:
+    if objection := await turn.tool.objection(run):
+        run.progress(not_tested=[NotTested(what=turn.tool.title, why=objection)])
+    return objection
+
+
+async def _take_turn(run: Run, turn: Turn, later: list[Turn], *, first: bool = False) -> None:
+    seconds = schedule.allot(turn, later, run.clock.left, run.findings.backlog(turn.finding_seconds))
+    if seconds is None:
+        _leave_out(run, turn)
+        return
+    until = asyncio.get_running_loop().time() + seconds
+    run.progress("execute")
     try:
-        # Even apart they share the processors, which a load test's timings would show.
-        while run.target.reruns_apart and not tool.load and not working.done():
-            if run.findings.unverified:
-                await run.findings.verify()
+        if not first:
+            await run.target.renew()
+        await _run_and_verify(run, turn, schedule.own_seconds(turn, seconds, device=bool(run.target.device)))
+    except InfrastructureError as error:
+        # One tool's failure makes the run incomplete, and need not cost it the others.
+        await run.target.check()
+        run.state.reasons.append(run.journal.redactor.text(str(error)))
+    await run.target.check()
+    if run.findings.unverified:
+        run.progress("verify")
+        # What is slight may wait for the end, so that it does not take the next tool's time.
+        await run.findings.verify(until=until)
+
+
+async def _run_and_verify(run: Run, turn: Turn, seconds: float) -> None:
+    """Where the two cannot disturb each other, findings are rerun while their tool works on."""
+    loop, tool = asyncio.get_running_loop(), turn.tool
+    working, halfway, stopped = asyncio.create_task(tool.run(run, seconds)), loop.time() + seconds / 2, False
+    try:
+        while not working.done():
+            # Even apart they share the processors, which a load test's timings would show.
+            if run.target.reruns_apart and not tool.load and run.findings.unverified:
+                await run.findings.verify(until=halfway + seconds / 2)
+            crowded = run.findings.backlog(turn.finding_seconds) > run.clock.left
+            if crowded and loop.time() > halfway and not (stopped or working.done()):
+                stopped = True
+                why = "It was ended early, to verify what it had found. Allow more with --max-time."
+                run.progress(not_tested=[NotTested(what=f"{tool.title}, in part", why=why)])
+                await tool.interrupt(run)
             await asyncio.wait([working], timeout=LOOK_SECONDS)
         await working
     finally:
         working.cancel()
 
 
-async def _plan(run: Run) -> list[Stop]:
-    """The tools that fit the time and the target. Asking one takes a moment, so time is checked first."""
-    route: list[Stop] = []
-    objections = []
-    for stop in ROUTES[run.target.kind]:
-        needed = sum(max(each.least_seconds, 30) for each in route) + stop.least_seconds
-        if route and needed > run.clock.left:
-            _leave_out(run, stop)
-        elif objection := await stop.tool.objection(run):
-            objections.append(objection)
-            run.progress(not_tested=[NotTested(what=stop.tool.title, why=objection)])
-        else:
-            route.append(stop)
-    if not route:
-        raise InfrastructureError(f"No shipped tool fits the target. {objections[0]}")
-    return route
-
-
-def _own_seconds(run: Run, stop: Stop, seconds: float) -> float:
-    if run.target.device:
-        # Each rerun waits for its turn on the device, and for a reset.
-        return max(seconds * DEVICE_SHARE, 1)
-    return max(seconds * stop.own_share, seconds - MAX_RERUN_SECONDS, 1)
-
-
-def _leave_out(run: Run, stop: Stop) -> None:
+def _leave_out(run: Run, turn: Turn) -> None:
     why = "There was no time for it. Allow more with --max-time."
-    run.progress(not_tested=[NotTested(what=stop.tool.title, why=why)])
+    run.progress(not_tested=[NotTested(what=turn.tool.title, why=why)])
+    if turn.main:
+        run.state.reasons.append(f"{turn.tool.title}, the main tool for this target, never ran. {why}")

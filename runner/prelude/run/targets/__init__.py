@@ -18,6 +18,12 @@ __all__ = ["Target", "TargetLost", "choose"]
 
 def choose(text: str, options: Options) -> Target:
     """The target that a command line names."""
+    target = _named(text, options)
+    target.seconds = options.max_time
+    return target
+
+
+def _named(text: str, options: Options) -> Target:
     (kind, _, rest), port = text.strip().partition(":"), options.port
     if port is not None and kind.lower() != "image":
         raise UsageError("--port is only for an image: target. A URL holds its own port.")

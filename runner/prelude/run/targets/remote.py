@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from prelude.channel import Duplex
 from prelude.egress import Denied, Refusal
 from prelude.errors import UsageError
-from prelude.run.targets.target import HttpTarget, TargetLost
+from prelude.run.targets.http import HttpTarget
+from prelude.run.targets.target import TargetLost
 from prelude.scope import Refused, Request, judge
 
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from prelude.channel import Duplex
 from prelude.run.boundary import PILOT, Boundary
-from prelude.run.targets.target import HttpTarget, TargetLost
+from prelude.run.targets.http import HttpTarget
+from prelude.run.targets.target import TargetLost
 from prelude.sandbox import Sandbox
 from prelude.scope import Scope
 from prelude.text import one_line
+from prelude.traffic import HEALTH
 
 START_SECONDS = 120
 LOG_BYTES = 8000
@@ -57,6 +59,11 @@ class Service(HttpTarget):
         boundary.egress.dialer.services |= {(host, self.url.port): self._connect for host in self._hosts}
         await self.renew()
 
+    async def check(self) -> None:
+        # Its log says more of a server that has exited than any request could.
+        (await self.dial()).close()
+        await super().check()
+
     async def dial(self) -> Duplex:
         try:
             return await self._connect(PILOT)
@@ -64,6 +71,8 @@ class Service(HttpTarget):
             raise self._lost(self._copies[PILOT], f"does not answer on port {self._port}") from error
 
     async def renew(self) -> None:
+        if self._watch:
+            self._watch.health.forget()
         await self._replace(PILOT)
 
     async def reset(self) -> None:
@@ -77,7 +86,7 @@ class Service(HttpTarget):
 
     def _copy_for(self, role: str) -> Copy:
         """A replay has no pilot, and uses the first copy until it asks for a reset."""
-        return self._copies["rerun" if role != PILOT and "rerun" in self._copies else PILOT]
+        return self._copies["rerun" if role not in (PILOT, HEALTH) and "rerun" in self._copies else PILOT]
 
     async def _connect(self, role: str) -> Duplex:
         return await self._copy_for(role).guest.dial(self._port)

@@ -1,19 +1,18 @@
-"""The interface of a target, and what all targets that speak HTTP share."""
+"""The interface of a target."""
 
+import asyncio
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 
-from prelude.channel import Duplex, Message
+from prelude.channel import Message
 from prelude.egress import Gate
-from prelude.errors import InfrastructureError, UsageError
+from prelude.errors import InfrastructureError
 from prelude.project.coverage import Declared, Unit, as_declared
-from prelude.project.records import DeviceFacts, Finding, NotTested, TargetKind
+from prelude.project.records import DeviceFacts, Finding, HealthCheck, NotTested, TargetKind
 from prelude.project.scopes import ScopeFile
 from prelude.run.boundary import Boundary
 from prelude.sandbox import Capture, Sandbox
-from prelude.scope import Allowed, Refused, Request, Scope, draft_entry, judge, parse_url
 
 
 class TargetLost(InfrastructureError):
@@ -27,6 +26,8 @@ class Target(ABC):
     is_demo = False
     resets = False
     """Whether `reset` does anything."""
+    seconds = 600.0
+    """The job's time, in proportion to which a target that fails is waited for."""
     secrets: Mapping[str, str] = {}
     """`PRELUDE_SECRET_*` values of a target that is Prelude's own."""
 
@@ -52,6 +53,19 @@ class Target(ABC):
     async def check(self) -> None:
         """Raises unless the target can be tested."""
 
+    async def monitor(self) -> str:
+        """Runs beside the pilot. Returns why it must stop, once the target or a credential has failed."""
+        return await asyncio.Future[str]()
+
+    async def conclude(self) -> None:
+        """The run's last look at it, before `shortfalls`. Raises like `check`."""
+        await self.check()
+
+    @property
+    def is_page(self) -> bool:
+        """Whether its address has been seen to lead to a web page."""
+        return False
+
     async def reset(self) -> None:  # noqa: B027
         """Return what the reruns reach to its first state, where that is possible."""
 
@@ -73,6 +87,18 @@ class Target(ABC):
     async def doubt(self, gate: Gate, finding: Finding) -> str | None:
         """The positive control: why a script's exit 0, in the closed sandbox of `gate`, shows nothing."""
         return None
+
+    async def objection(self, gate: Gate, finding: Finding) -> str | None:
+        """Why a script that printed its signature there has shown no defect."""
+        return None
+
+    def reproduced(self, gate: Gate) -> list[HealthCheck]:
+        """Told of a rerun that did show one. Returns what a later positive control can ask the target."""
+        return []
+
+    def left_behind(self) -> list[str]:
+        """The test data that it still holds, as far as the host can tell."""
+        return []
 
     def gaps(self) -> list[NotTested]:
         """What only the target knows to have gone untested."""
@@ -105,70 +131,3 @@ class Target(ABC):
         printed = Capture(8192)
         await sandbox.run(["printenv", "PATH"], printed.add, timeout=60)
         return f"{folder}:{str(printed.stdout).strip()}"
-
-
-class HttpTarget(Target):
-    kind: TargetKind = "http"
-
-    def __init__(self, address: str) -> None:
-        super().__init__(address)
-        self.url = parse_url(address)
-
-    def scope_for(self, given: ScopeFile | None) -> ScopeFile:
-        if given is None:
-            return ScopeFile(scope=self.default_scope())
-        verdict = judge(given.scope, Request("GET", self.url), datetime.now(UTC))
-        if isinstance(verdict, Refused) and verdict.code != "out-of-scope":
-            raise UsageError(f"The scope {given.path} refuses the target. {verdict.reason}")
-        if isinstance(verdict, Refused) or verdict.entry is None:
-            raise UsageError(
-                f"The target {self.address} is outside the scope {given.path}. If it is yours to test, "
-                f'add this line to "targets":\n  {json.dumps(draft_entry(self.url))}'
-            )
-        return given
-
-    def default_scope(self) -> Scope:
-        return Scope.read_only(self.url)
-
-    @abstractmethod
-    async def dial(self) -> Duplex:
-        """Raises `TargetLost`."""
-
-    async def check(self) -> None:
-        (await self.dial()).close()
-
-    @property
-    def needs_approval(self) -> bool:
-        scope, now = self._boundary.scope, datetime.now(UTC)
-        verdicts = (judge(scope, Request(method, self.url), now) for method in ("POST", "DELETE"))
-        return any(isinstance(verdict, Allowed) and verdict.production for verdict in verdicts)
-
-    def aim(self, *, approved: bool = True) -> None:
-        super().aim(approved=approved)
-        # This run's limit holds for its target from now on, also over other runs.
-        self._boundary.egress.lane(self.url, self._boundary.scope.limits.max_rps)
-
-    def _permissions(self, approved: bool) -> Message:
-        scope = self._boundary.scope
-        entry, load = scope.entry_for(self.url), scope.limits.load
-        allowed = set(entry.allowed if entry else ()) - (set() if approved else {"functional", "destructive"})
-        return {
-            "allowed": sorted(allowed),
-            "max_rps": scope.limits.max_rps,
-            "intrusive": scope.limits.security_check.intrusive,
-            "graphql": entry and entry.graphql,
-            "load": {"max_rps": load.max_rps, "seconds": load.max_seconds}
-            if load and "load" in allowed
-            else None,
-            "never": [login.url for login in scope.logins],
-            "credentials": [
-                {"name": each.name, "variable": each.variable, "header": each.header}
-                for each in scope.credentials
-                if each.sends_header_to(self.url)
-            ],
-            "logins": [
-                {"name": each.name, "variable": each.variable, **each.login.model_dump()}
-                for each in scope.credentials
-                if each.login
-            ],
-        }

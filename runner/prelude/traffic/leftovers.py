@@ -1,0 +1,54 @@
+"""The objects that a run made on a target and did not delete, as far as its traffic shows. No I/O."""
+
+from urllib.parse import urlsplit
+
+from prelude.egress import Exchange
+from prelude.text import one_line
+from prelude.traffic import paths
+from prelude.traffic.answers import Answer, as_object, header, response_body
+
+MAX_OBJECTS = 10_000
+MAX_NAMED = 20
+
+
+class Leftovers:
+    def __init__(self) -> None:
+        self._made: dict[tuple[str, str], str] = {}
+        """By the list that holds each and its id, the request that made it."""
+        self._unnamed = 0
+
+    def add(self, exchange: Exchange, answer: Answer) -> None:
+        assert exchange.url
+        path = exchange.url.path.rstrip("/")[:200]
+        if exchange.method == "DELETE" and answer.result in ("accepted", "missing"):
+            holder, _, name = path.rpartition("/")
+            self._made.pop((holder.rpartition("/")[2], name), None)
+        elif exchange.method == "POST" and answer.result == "accepted" and len(self._made) < MAX_OBJECTS:
+            name = _id_in(exchange)
+            if (name or answer.status == 201) and not answer.incidental:
+                self._unnamed += not name
+                key = path.rpartition("/")[2], name or f"?{self._unnamed}"
+                self._made[key] = f"POST {paths.template(exchange.url.path[:200])}"
+
+    def describe(self) -> list[str]:
+        """A line for each kind of request that left something."""
+        made: dict[str, list[str]] = {}
+        for (_, name), request in self._made.items():
+            made.setdefault(request, []).append(name)
+        lines = []
+        for request, names in made.items():
+            ids = [name for name in names if not name.startswith("?")]
+            listed = ", ".join(ids[:MAX_NAMED]) + (", and more" if len(ids) > MAX_NAMED else "")
+            lines.append(f"{len(names)} from {request}" + (f" (ids {listed})" if ids else ""))
+        return lines
+
+
+def _id_in(exchange: Exchange) -> str:
+    document = as_object(response_body(exchange))
+    if isinstance(data := document.get("data"), dict):
+        document = data
+    for key in ("id", "uuid", "pk", "_id"):
+        if isinstance(value := document.get(key), int | str):
+            return one_line(str(value), 80)
+    location = header(exchange.response_headers, b"location") if exchange.status == 201 else ""
+    return one_line(urlsplit(location.replace("[", "")).path.rstrip("/").rpartition("/")[2], 80)
