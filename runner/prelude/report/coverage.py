@@ -39,9 +39,7 @@ def advice(units: Sequence[Unit], remedy: str, say: Say) -> list[str]:
         if missed := [each for each in units if each.state == state]:
             why = Counter(each.why for each in missed).most_common(1)[0][0]
             example = next(each for each in missed if each.why == why)
-            cause = one_line(
-                why or say("No request or call reached it. A longer --max-time may."), 400
-            ).rstrip(".")
+            cause = one_line(why or say("Nothing reached it. A longer --max-time may."), 400).rstrip(".")
             line = say(
                 "{}, such as {}: {}.", say(STATES[state]).capitalize(), one_line(example.name, 100), cause
             )

@@ -7,8 +7,9 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
-from prelude.project import coverage, reach
+from prelude.project import reach
 from prelude.project.audit import Anchor
+from prelude.project.coverage import Row, Unit, exercised, rows
 from prelude.project.folder import FOLDER
 from prelude.project.records import (
     BLIND_SPOTS,
@@ -97,8 +98,8 @@ class Report(BaseModel):
     isolation: Isolation | None
     device: DeviceFacts | None
     findings: list[ReportedFinding]
-    coverage: list[coverage.Row] = []
-    units: list[coverage.Unit] = []
+    coverage: list[Row] = []
+    units: list[Unit] = []
     remedy: str = ""
     """What would let in most of what was turned away."""
     left_behind: list[str] = []
@@ -133,7 +134,7 @@ def build(state: RunState, findings: Sequence[Finding]) -> Report:
     outside = {refused.origin for refused in state.traffic.refusals if refused.code == "out-of-scope"}
     # What a pilot says that it tried counts only as far as the host saw it get.
     missed = {each.name for each in state.units if each.state == "turned_away"}
-    blind = bool(state.units) and not coverage.exercised(state.units)
+    blind = bool(state.units) and not exercised(state.units)
     return Report(
         **state.model_dump(
             include=set(Report.model_fields)
@@ -141,7 +142,7 @@ def build(state: RunState, findings: Sequence[Finding]) -> Report:
         ),
         model=state.options.model,
         answer=_answer(state, findings),
-        coverage=coverage.rows(state.units),
+        coverage=rows(state.units),
         remedy=reach.remedy(state.units, state.effort),
         tested=[each for each in state.tested if each not in missed],
         blind_spots={name: None if blind else state.blind_spots.get(name) for name in BLIND_SPOTS},

@@ -32,7 +32,7 @@ CHINESE = {
     "left out by the scope": "不在范围内",
     "not reached": "未触及",
     "and {} more": "另有 {} 个",
-    "No request or call reached it. A longer --max-time may.": "没有请求或调用触及它，可尝试增大 --max-time",
+    "Nothing reached it. A longer --max-time may.": "未被触及，可增大 --max-time",
     "Test data that was not removed: {}.": "未能清除的测试数据：{}。",
     "Not tried, since nothing was exercised.": "没有执行到任何功能，因此未作尝试。",
     "None of this holds for the {} of {} that were not exercised.": "以上均不适用于未执行的 {} 项（共 {} 项）。",
