@@ -17,7 +17,7 @@ def test_the_demo_proves_the_shops_crashes(prelude):
     defects = {each["where"]: each for each in report["findings"] if each["verdict"] != "suggestion"}
     assert defects.keys() == {"GET /exports/products.csv", "GET /orders/{order_id}/invoice"}
     assert all(each["reruns"] == {"reproduced": 3, "of": 3} for each in defects.values())
-    assert "Verified defects: 2" in (prelude.root / report["files"]["markdown"]).read_text()
+    assert "Reproduced defects: 2" in (prelude.root / report["files"]["markdown"]).read_text()
     assert f"{defects['GET /exports/products.csv']['id']} reproduced" in done.stderr
 
     finding = defects["GET /orders/{order_id}/invoice"]["id"]

@@ -7,7 +7,10 @@ from urllib.parse import parse_qs, urlsplit
 TOKENS = {"ALICE": "token-of-alice", "BOB": "token-of-bob"}
 SECRETS = {f"PRELUDE_SECRET_{name}": value for name, value in TOKENS.items()}
 JSON, HTML = {"Content-Type": "application/json"}, {"Content-Type": "text/html"}
-SIGN_IN = '<h1>Sign in</h1><form method=post><input name=user><input type="password" name=password></form>'
+SIGN_IN = (
+    '<h1>Sign in</h1><form method=post><input name=user><input type="password" name=password>'
+    "<button>Go</button></form>"
+)
 FAILURES = {
     "401": (401, '{"detail": "no"}', JSON),
     "403": (403, '{"detail": "no"}', JSON),

@@ -126,7 +126,7 @@ def test_a_verdict_is_dropped_when_its_script_was_replaced_meanwhile(prelude, se
     pilot.record("curl -s $PRELUDE_TARGET/ | grep -q old && { echo DEFECT; exit 1; }; exit 0")
     verifying = prelude.spawn("call", pilot.run, "test_verify")
     wait_until(lambda: target.seen)
-    pilot.record("exit 0")
+    pilot.record("curl -s $PRELUDE_TARGET/")
     replaced.set()
     verifying.communicate()
     assert [each["verdict"] for each in pilot.finish()["findings"]] == ["not-reproduced"]

@@ -35,7 +35,7 @@ CHINESE = {
     "Nothing reached it. A longer --max-time may.": "未被触及，可增大 --max-time",
     "Test data that was not removed: {}.": "未能清除的测试数据：{}。",
     "Not tried, since nothing was exercised.": "没有执行到任何功能，因此未作尝试。",
-    "None of this holds for the {} of {} that were not exercised.": "以上均不适用于未执行的 {} 项（共 {} 项）。",
+    "None of this holds for the {} of {} that were not exercised.": "不含未执行的 {} 项（共 {} 项）。",
     "Accepted as known: {}.": "其中 {} 个已接受为已知缺陷。",
     "The run is incomplete.": "本次运行未完成。",
     "How far to trust this": "可信程度",
