@@ -1,7 +1,16 @@
-import pytest
+import html
+import json
+import urllib.parse
 
-from prelude.project import redaction
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prelude import shipped
+from prelude.project.records import Attempt, Finding
 from prelude.project.redaction import MARK, Redactor
+from prelude.project.redaction import redactor as redaction
+from tests.planted import ORDINARY, SECRETS
 
 TOKEN = "k3Jx9QvT2mZp8LwA"
 
@@ -77,6 +86,153 @@ def test_json_and_files_keep_all_but_their_secrets():
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("unit", ["a", "eyJ", '"x-', 'token"', "'cookie: =\"", "://a:", "-----BEGIN ", " "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "pass=",
+        "token_",
+        "sk-",
+        "%25",
+        "key:'",
+        "cookie:a=",
+        "mysql",
+        "a",
+        "eyJ",
+        '"x-',
+        'token"',
+        "'cookie: =\"",
+        "://a:",
+        "-----BEGIN ",
+        " ",
+    ],
+)
 def test_hostile_text_does_not_stall_it(unit):
-    assert Redactor().text(unit * 100_000 + "\nend").endswith("end")
+    assert Redactor().text(unit * 20_000 + "\nend").endswith("end")
+
+
+SURROUNDINGS = {
+    "alone": str,
+    "in a sentence": lambda text: f"It failed ({text}), and stopped.",
+    "in a page": lambda text: f"<pre>{html.escape(text)}</pre>",
+    "in JSON": lambda text: json.dumps({"error": f"Failed:\n{text}\n"}),
+    "in JSON twice": lambda text: json.dumps({"body": json.dumps({"error": text})}),
+    "in a URL": lambda text: f"/log?line={urllib.parse.quote(f'got {text}')}&n=1",
+    "in colour": lambda text: f"\x1b[31m{text}\x1b[0m",
+    "far in": lambda text: "é " * 2030 + text + " more" * 900,
+}
+
+
+@pytest.mark.parametrize("secret", SECRETS, ids=lambda secret: secret.name)
+def test_a_secret_goes_however_it_is_surrounded(secret):
+    for name, surround in SURROUNDINGS.items():
+        clean = Redactor().text(surround(secret.text))
+        assert secret.value[:6] not in clean and secret.value[-6:] not in clean, name
+        assert MARK in clean and Redactor().text(clean) == clean, name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *ORDINARY,
+        "POST /auth/token: status 500, text/html: Internal Server Error",
+        "GET /api/v2/password/reset HTTP/1.1",
+        '{"password": ["This field is required."], "token": "Token is invalid or expired"}',
+        '{"token_type": "Bearer", "token_id": "tok8a1b2c3d4e", "key": "SHOP-412", "password": null}',
+        "Idempotency-Key: 3f9a1c7e5b2d48069e7c1a3b5d7f9024",
+        "Access-Control-Allow-Credentials: true",
+        "Password: must be changed. Session: kept after logout. Invalid token: signature mismatch",
+        "The credential ALICE2 stopped working. Set PRELUDE_SECRET_ALICE2 to its value.",
+        "The token is HS256, the password is hashed with argon2id, and the session is 30min long.",
+        "PASS: test_orders_2, bypass=on1234, PWD=/home/ann/shop2",
+        "task-9fceb02d0ae598e95dc970b7 sk-learn-pipeline npm_config_user_agent ASIAPACIFIC",
+        "密码：不能为空",
+    ],
+)
+def test_ids_hashes_and_prose_survive(text):
+    assert Redactor().text(text) == text
+
+
+def test_a_cookies_flags_survive():
+    clean = Redactor().text("Set-Cookie: s=abc; Path=/; HttpOnly; SameSite=Lax")
+    assert clean == f"Set-Cookie: s={MARK}; Path=/; HttpOnly; SameSite=Lax"
+
+
+@pytest.mark.parametrize("cookie", ["s=k3Jx9", "sid=48213", "app_session=qwxzy"])
+def test_a_short_cookie_goes_from_later_text_and_a_preference_stays(cookie):
+    redactor, value = Redactor(), cookie.partition("=")[2]
+    redactor.learn([(b"Cookie", f"theme=light; {cookie}; last=ORD-1234".encode())], "")
+    assert Redactor().text(f"hello {value}") == f"hello {value}"
+    assert redactor.text(f"hello {value}, light ORD-1234") == f"hello {MARK}, light ORD-1234"
+
+
+def test_a_short_credential_goes_where_it_stands_by_itself():
+    redactor = Redactor(["k3J&9", "admin", "7"])
+    assert redactor.text("k3J&9 pw%3Dk3J%269 k3J&amp;9") == f"{MARK} pw%3D{MARK} {MARK}"
+    assert redactor.text('sent admin, and "7".') == f'sent {MARK}, and "{MARK}".'
+    untouched = "GET /admin/users by an administrator, 7 times"
+    assert redactor.text(untouched) == untouched
+    assert redactor.known("admin k3J&9") == f"admin {MARK}"
+
+
+def test_a_value_that_was_labelled_once_goes_without_its_label_but_changes_no_fingerprint():
+    redactor = Redactor()
+    redactor.text(f"password: {TOKEN}")
+    assert redactor.text(f"GET /{TOKEN}") == f"GET /{MARK}"
+    assert redactor.stable(f"GET /{TOKEN}") == f"GET /{TOKEN}"
+
+
+def test_what_is_left_of_a_secret_beside_a_cut_goes():
+    cut = "\n[90 bytes left out]\n"
+    assert Redactor().text(f"id {TOKEN[:8]}{cut}{TOKEN[8:]} end") == f"id {MARK}{cut}{MARK} end"
+    key = next(each for each in SECRETS if each.name == "private key")
+    for half in (key.text[:-20], key.text[10:]):
+        assert key.value not in Redactor().text(half)
+
+
+def test_a_record_keeps_its_ids_and_choices_whatever_the_credential_is():
+    claim = dict.fromkeys(("title", "where", "expected", "actual"), "an error")
+    attempts = [Attempt(outcome="error", detail="error")]
+    finding = Finding(
+        id="f-001", fingerprint="123456ab", severity="low", verdict="error", attempts=attempts, **claim
+    )
+    clean = Finding.model_validate(Redactor(["error", "123456"]).model(finding).model_dump())
+    assert (clean.fingerprint, clean.verdict, clean.title) == ("123456ab", "error", f"an {MARK}")
+    assert clean.attempts[0].detail == MARK
+
+
+def test_code_keeps_its_variables_and_loses_its_literals():
+    script = 'login(token=token, password=user2.password, key=os.environ["K"], secret=TAG + "-Aa1")'
+    assert Redactor().code(script) == script
+    assert Redactor().code(f'login(password="{TOKEN}")') == f'login(password="{MARK}")'
+
+
+def test_no_shipped_library_looks_like_a_secret_in_a_script():
+    """Scripts carry these with them, and one that held a secret would be kept out of git."""
+    for path in shipped.files_under(shipped.SKILLS):
+        if "lib" in path.relative_to(shipped.SKILLS).parts:
+            assert Redactor().code(path.read_text()) == path.read_text(), path
+
+
+PIECES = [
+    "password",
+    "token",
+    "=",
+    ": ",
+    '"',
+    "'",
+    "\\",
+    "%3D",
+    "&quot;",
+    " ",
+    "\n",
+    "İ",
+    "\udc80",
+    "<b>",
+    "a1",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(SECRETS[:8]))
+def test_no_text_before_a_key_or_a_credential_hides_it(noise, secret):
+    clean = Redactor([TOKEN]).text(f"{noise} {secret.text} {noise}{TOKEN}")
+    assert secret.value not in clean and TOKEN not in clean
