@@ -15,7 +15,10 @@ def fresh(tmp_path):
 
 
 def ignored(prelude):
-    names = [f".prelude/{name}/a" for name in ("notes", "reports", "findings", "runs", "evidence", "work")]
+    names = [
+        f".prelude/{name}/a.md"
+        for name in ("notes", "reports/summaries", "findings", "runs", "evidence", "work")
+    ]
     asked = ["git", "check-ignore", *names, ".prelude/audit.jsonl", ".prelude/scope.json"]
     return {
         path.split("/")[1] for path in subprocess.check_output(asked, cwd=prelude.root, text=True).split()

@@ -1,21 +1,82 @@
 import json
 import subprocess
+import tracemalloc
 
 import pytest
 
 from prelude.errors import UsageError
-from prelude.project import evidence, scopes
+from prelude.project import audit, evidence, scopes
 from prelude.project.folder import Project
 from prelude.project.records import Finding
+from prelude.project.redaction import Redactor
 from prelude.project.runs import RunFolder
+from prelude.run import imports
+from prelude.run.notes import Notes
+
+SHARED = {
+    "reports/summaries/r.md",
+    "notes/a.md",
+    "notes/sweep/b.md",
+    "findings/f/finding.json",
+    "findings/f/files/a.py",
+}
+KEPT_HERE = {
+    *("work/a", "evidence/a", "runs/a", "audit.jsonl", "notes/shot.png", "notes/sweep/body.json"),
+    *("reports/r.md", "reports/r.html", "reports/r.json", "reports/r/f-001/a.py", "findings/f/observed.txt"),
+}
+
+
+def taken_by_git(project):
+    for name in SHARED | KEPT_HERE:
+        project.path(name).parent.mkdir(parents=True, exist_ok=True)
+        project.path(name).touch()
+    listing = ["git", "ls-files", "--others", "--exclude-standard"]
+    listed = subprocess.check_output(listing, cwd=project.path(), text=True).split()
+    return set(listed) - {".gitignore", "project.json"}
 
 
 def test_traffic_and_evidence_are_never_versioned(project):
     project.set_versioned(True)
     subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
-    private = [f".prelude/{name}" for name in ("work/a", "evidence/a", "runs/a", "audit.jsonl")]
-    asked = ["git", "check-ignore", *private, ".prelude/reports/a.md"]
-    assert subprocess.check_output(asked, cwd=project.root, text=True).split() == private
+    assert taken_by_git(project) == SHARED
+
+
+def test_a_project_that_was_versioned_with_its_reports_is_closed_on_its_next_use(project):
+    project.path(".gitignore").write_bytes(
+        b"\xef\xbb\xbfmine.txt\r\nwork/\r\nevidence/\r\nruns/\r\naudit.jsonl\r\n"
+    )
+    subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
+    assert {"reports/r.html", "notes/shot.png"} < taken_by_git(project)
+    closed = [project.path(name) for name in ("evidence", "runs", "reports", "work", "audit.jsonl")]
+    for path in closed:
+        path.chmod(0o755)
+    project.create()
+    assert taken_by_git(project) == SHARED and project.path(".gitignore").read_text().startswith("mine.txt\n")
+    assert [path.stat().st_mode & 0o077 for path in closed] == [0] * len(closed)
+    project.set_versioned(False)
+    assert taken_by_git(project) == set()
+
+
+@pytest.mark.parametrize("name", ["project.json", ".gitignore", "audit.jsonl", "notes/a.md", "spec.json"])
+def test_a_huge_file_is_refused_without_being_read_whole(project, name):
+    def use():
+        project.create()
+        audit.append(project, "r", "event")
+        Notes(project, Redactor())
+        imports.spec(project.path("spec.json"), project.root)
+
+    project.path("notes").mkdir()
+    project.path("spec.json").write_text("{}")
+    use()
+    with project.path(name).open("ab") as file:
+        file.truncate(5 << 30)
+    tracemalloc.start()
+    try:
+        with pytest.raises(UsageError, match=rf"{name}.* over \d+ MB"):
+            use()
+        assert tracemalloc.get_traced_memory()[1] < (100 << 20 if name == "audit.jsonl" else 1 << 20)
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_project_is_found_from_inside_it_but_not_from_another_repository(project, tmp_path):
@@ -34,6 +95,7 @@ def test_preludes_own_home_is_not_taken_for_a_project(project):
 
 def test_a_link_planted_in_the_folder_is_not_followed(project, tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
+    project.path("evidence").rmdir()
     project.path("evidence").symlink_to(elsewhere)
     with pytest.raises(UsageError, match="follows no link"):
         evidence.keep(project, b"data")

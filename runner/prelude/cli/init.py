@@ -34,7 +34,7 @@ TEST_TYPES = {
 @click.option(
     "--versioned/--not-versioned",
     default=None,
-    help="Whether notes, reports and open defects go into git. [default: not]",
+    help="Whether notes, summaries and open defects go into git. [default: not]",
 )
 @click.option("--model", metavar="NAME", help="Use this model in all your projects.")
 def init(
@@ -65,11 +65,11 @@ def init(
     identity = project.create()
     first = identity.versioned is None
     if asking and first:
-        versioned = click.confirm("Keep notes, reports and open defects in git, to share them?")
+        versioned = click.confirm("Keep notes, summaries and open defects in git, to share them?")
     if first or versioned not in (None, identity.versioned):
         project.set_versioned(bool(versioned))
         done.append(
-            f"Project {identity.id}. Git {'keeps' if versioned else 'ignores'} its notes and reports."
+            f"Project {identity.id}. Git {'keeps' if versioned else 'ignores'} its notes and summaries."
         )
     if added := agents_file.add_section(project):
         done.append(added)

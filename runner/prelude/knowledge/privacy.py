@@ -9,17 +9,29 @@ from collections.abc import Iterator, Mapping
 
 from prelude.errors import UsageError
 from prelude.project.redaction import Redactor
+from prelude.project.redaction.words import has_random_run, is_made_up, is_ordinary
 from prelude.scope import Scope
 from prelude.scope.pattern import Pattern, parse_pattern
 from prelude.scope.url import as_address, is_loopback
 
 MIN_SECRET_CHARS = 4
 
-_KEY = re.compile(
-    r"\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{30}|github_pat_\w{30}|glpat-[\w-]{20}|xox[abprs]-[\w-]{10}"
-    r"|sk-[\w-]{0,12}(?=[\w-]{0,40}\d)[A-Za-z0-9]{20}|sk-ant-[\w-]{12}|[sr]k_live_\w{16}|AIza[\w-]{35})"
+# Advice has no use for a value, so in prose these count with no label beside them.
+_OF_LOGINS = re.compile(
+    r"pass(?:word|wd|phrase|code)|\bpwd?\b|credential|\bcreds\b|secret|authenticate"
+    r"|\b(?:log|sign)(?:s|ged|ging|ed|ing)?[ -]?in\b|\b(?:api|access|license) key|\bpin\b|密码|口令|登录",
+    re.I,
 )
-_LITERAL = re.compile(r"[A-Za-z0-9+/_-]{7,}")
+_WORD = re.compile(r"""[^\s"'`()<>\[\]{},;\u2e80-\uffef]+""")
+_NO_VALUE = re.compile(
+    r"[/$%-]|\w+://|[\w.+-]+@[\w-]+\.|[a-z_]+[=.][\w.]+$|(?:les|f|\w{8}(?:-\w{4}){3})-[0-9a-f]+$"
+)
+_STATED = re.compile(
+    r"\bpass(?:word|phrase)(?: (?:for|of) (?:the )?[\w@.-]{1,40}(?: \w{1,20})?)? (?:is|was) "
+    r"(?P<word>[a-z]{4,40})(?<!ed)(?<!ing)(?<!ble)(?<!ly)(?<!ive)(?=[.,;)]|$| (?:and|for|on|here)\b)"
+    r"|\b(?:log|sign) ?in (?:with|as) [\w@.-]{1,40} ?[/:] ?(?P<pair>[a-z]{4,40})\b",
+    re.I,
+)
 _ADDRESS = re.compile(
     r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)|(?<![\w:])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}"
 )
@@ -28,7 +40,7 @@ _ADDRESS = re.compile(
 class Privacy:
     def __init__(self, scope: Scope, redactor: Redactor, environ: Mapping[str, str]) -> None:
         self._redactor = redactor
-        # The redactor knows neither the short ones nor those that the scope does not declare.
+        # The redactor does not know those that the scope does not declare.
         self._values = [
             value.strip()
             for name, value in environ.items()
@@ -74,17 +86,15 @@ class Privacy:
             if "\0" in text:
                 raise UsageError(f"{path} is not UTF-8 text, so nobody could review it. Take it out.")
             self.check(path, text, code=True)
+            if path.endswith(".md"):
+                self.check(path, re.sub(r"(?s)```.*?```", "", text))
 
     def _holds_secret(self, text: str, code: bool) -> bool:
-        if self._redactor.known(text) != text or _KEY.search(text) or any(v in text for v in self._values):
+        if any(value in text for value in self._values):
             return True
-        # A variable holds no value, also before the full stop that ends its sentence.
-        text = re.sub(r"\$\{?[A-Z_][A-Z0-9_]*\b\}?[.,:)`]*(?!\S)", "$NAME", text)
-        redacted = self._redactor.text(text)
-        if not code:
-            return redacted != text
-        blanked = set(_LITERAL.findall(text)) - set(_LITERAL.findall(redacted))
-        return any(re.search(r"\d", word) for word in blanked)
+        if code:
+            return self._redactor.code(text) != text
+        return self._redactor.text(text) != text or _has_loose_value(text)
 
     def _host_in(self, text: str) -> str | None:
         if match := self._hosts.search(text):
@@ -95,6 +105,23 @@ class Privacy:
                 if any(address in network for network in self._networks):
                     return str(address)
         return None
+
+
+def _has_loose_value(prose: str) -> bool:
+    """Whether it holds what looks like a key, or like a password in a sentence on signing in."""
+    if any(not is_ordinary(match["word"] or match["pair"]) for match in _STATED.finditer(prose)):
+        return True
+    for sentence in re.split(r"(?<=[.!?。])\s|\n", prose):
+        words = [each.strip(".:?*_") for each in _WORD.findall(sentence)]
+        # A hash or an id is all in one case.
+        if any(has_random_run(word, 20) and word not in (word.lower(), word.upper()) for word in words):
+            return True
+        values = (word for word in words if len(word) >= 6 and not _NO_VALUE.match(word))
+        if _OF_LOGINS.search(sentence) and any(
+            is_made_up(part) for word in values for part in re.split("[/:]", word)
+        ):
+            return True
+    return False
 
 
 def _spellings(rule: Pattern) -> Iterator[str]:

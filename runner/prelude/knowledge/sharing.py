@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal
 
 from prelude.errors import PreludeError
-from prelude.knowledge import layout, merging, pages, place
+from prelude.knowledge import layout, merging, outgoing, pages, place
 from prelude.knowledge.base import LOCK_SECONDS, KnowledgeBase
 from prelude.knowledge.git import Git, GitFailed
 from prelude.knowledge.layout import Entry
@@ -123,6 +123,7 @@ class Sharing:
                 return None
             if not (behind := [branch for branch, commit in remote.items() if commit != base.tip]):
                 return None
+            outgoing.check(self._repository, base.tip, [each for each in (theirs, own) if each])
             with self._repository.locked("write", deadline):
                 base.remember(claimed=True)
             try:

@@ -11,8 +11,15 @@ if TYPE_CHECKING:
     from prelude.project.identity import Identity
 
 FOLDER = ".prelude"
-# Traffic, evidence and the audit log never leave the machine. The rest does when the user has said so.
-PRIVATE = ["work/", "evidence/", "runs/", "audit.jsonl"]
+SUMMARIES = "reports/summaries"
+MAX_SETTINGS_BYTES = 1024 * 1024
+# Lines of .gitignore. What holds or may hold evidence never goes into git, and the rest only by choice.
+PRIVATE = [
+    *("work/", "evidence/", "runs/", "audit.jsonl"),
+    *("/reports/*", f"!/{SUMMARIES}/"),
+    *("/notes/**", "!/notes/**/", "!/notes/**/*.md"),
+    "/findings/**/observed.txt",
+]
 SHAREABLE = ["notes/", "reports/", "findings/"]
 
 
@@ -53,32 +60,53 @@ class Project:
         return path.relative_to(self.root).as_posix()
 
     def create(self) -> "Identity":
+        """Make what is missing, and close what an earlier Prelude or a clone left open."""
         from prelude import storage
         from prelude.project.identity import Identity
 
         try:
-            if not self.path(".gitignore").exists():
-                self._ignore([*PRIVATE, *SHAREABLE])
+            lines = self._ignored() if self.path(".gitignore").exists() else SHAREABLE
+            if not set(PRIVATE) <= {line.strip() for line in lines}:
+                self._ignore(lines, [line for line in SHAREABLE if line in map(str.strip, lines)])
             if not self.exists:
                 storage.save(self.path("project.json"), Identity(id=f"p-{secrets.token_hex(8)}"))
+            self._keep_from_others()
         except OSError as error:
             raise UsageError(
                 f"Cannot write {self.root / FOLDER}: {error.strerror}. "
                 "Run Prelude from a folder that you can write."
             ) from error
-        return storage.load(self.path("project.json"), Identity)
+        return storage.load(self.path("project.json"), Identity, MAX_SETTINGS_BYTES)
 
     def set_versioned(self, versioned: bool) -> None:
         from prelude import storage
 
         identity = self.create()
-        lines = self.path(".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines()
-        theirs = [line for line in lines if line.strip() not in (*PRIVATE, *SHAREABLE)]
-        self._ignore([*theirs, *PRIVATE, *([] if versioned else SHAREABLE)])
+        self._ignore(self._ignored(), [] if versioned else SHAREABLE)
         storage.save(self.path("project.json"), identity.model_copy(update={"versioned": versioned}))
 
-    def _ignore(self, lines: list[str]) -> None:
+    def is_versioned(self, folder: str) -> bool:
+        """Whether git takes this one of `SHAREABLE`. People also decide that by editing the file."""
+        return folder not in map(str.strip, self._ignored())
+
+    def _ignored(self) -> list[str]:
         from prelude import storage
 
-        content = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
-        storage.write_atomically(self.path(".gitignore"), content)
+        content = storage.read(self.path(".gitignore"), MAX_SETTINGS_BYTES)
+        return content.decode("utf-8-sig", "surrogateescape").splitlines()
+
+    def _ignore(self, present: list[str], shareable: list[str]) -> None:
+        """Prelude's own lines come last, since the last line that matches a file decides."""
+        from prelude import storage
+
+        theirs = [line for line in present if line.strip() not in (*PRIVATE, *SHAREABLE)]
+        content = "".join(f"{line}\n" for line in (*theirs, *PRIVATE, *shareable))
+        storage.write_atomically(self.path(".gitignore"), content.encode(errors="surrogateescape"))
+
+    def _keep_from_others(self) -> None:
+        folders = [self.path(name) for name in ("evidence", "runs", "work", "reports")]
+        for folder in folders:
+            folder.mkdir(mode=0o700, exist_ok=True)
+        for path in (*folders, self.path("audit.jsonl")):
+            if path.exists() and (mode := path.stat().st_mode) & 0o077:
+                path.chmod(mode & 0o7700)

@@ -34,6 +34,7 @@ from prelude.project.records import (
     Traffic,
     Verdict,
 )
+from prelude.project.redaction import Redactor
 from prelude.sandbox import Isolation
 from prelude.scope import describe, draft_entry, parse_url
 
@@ -128,7 +129,12 @@ class Report(BaseModel):
         return 0 if self.status == "complete" else 3
 
 
-def build(state: RunState, findings: Sequence[Finding]) -> Report:
+def build(state: RunState, findings: Sequence[Finding], redactor: Redactor | None = None) -> Report:
+    """Every format and export is made from this, so nothing reaches one unredacted."""
+    return (redactor or Redactor()).model(_assemble(state, findings))
+
+
+def _assemble(state: RunState, findings: Sequence[Finding]) -> Report:
     folder = f"{FOLDER}/reports/{state.id}"
     scope = state.scope.scope
     outside = {refused.origin for refused in state.traffic.refusals if refused.code == "out-of-scope"}

@@ -6,6 +6,8 @@ from collections.abc import Callable
 CHINESE = {
     "Test report": "测试报告",
     "Target": "目标",
+    "Fingerprint": "指纹",
+    "The full report, with its evidence, is not in git": "含证据的完整报告不在 git 中",
     "Goal": "测试目的",
     "Violated.": "不成立。",
     "Held.": "成立。",

@@ -52,7 +52,8 @@ class Boundary:
         """With no `scope_file`, its sandboxes have no network. `secrets` add to the order's own."""
         self.id = job or new_run_id()
         self.settings, self.project = order.settings, order.project
-        self.feed = Feed()
+        self.redactor = Redactor()
+        self.feed = Feed(self.redactor)
         self.images: dict[str, str] = {}
         """The id of each image in use, by name."""
         self.env: dict[str, str] = {}
@@ -73,7 +74,6 @@ class Boundary:
         self._limiter, self._environ = limiter, dict(self.settings.environ)
         # Only a bare command with no network, outside any project, leaves no folder behind.
         self._logged = bool(scope_file or self.project.exists or isinstance(order, TestOrder | ReplayOrder))
-        self.redactor = Redactor()
         self.journal = Journal(self.project if self._logged else None, self.id, self.redactor)
         self.approvals = Approvals(order.approve, order.approval_timeout, self.feed, self.journal.audit)
         self._enforce(scope_file, secrets)
@@ -85,8 +85,9 @@ class Boundary:
         dialer = Dialer(frozen.scope, self.settings, frozen.authorities)
         self.scope_file, self.scope, self.connected = frozen, frozen.scope, frozen.scope != Scope.empty()
         self.env |= vault.environment
-        self.short_secrets = [name for name, value in vault.values.items() if not egress.spellings(value)]
-        self.redactor.add(each for value in vault.values.values() for each in egress.spellings(value))
+        self.redactor.add(
+            each for value in vault.values.values() for each in (value, *egress.spellings(value))
+        )
         self.egress = Egress(
             self.scope,
             dialer=dialer,

@@ -6,19 +6,24 @@ from collections.abc import AsyncIterator
 from itertools import islice
 
 from prelude.channel import Message
+from prelude.project.redaction import Redactor
 
 HISTORY = 2000
+# What a watcher shows of an event. The rest are names that it acts on.
+SHOWN = ("text", "title", "where", "reason", "message", "target", "question")
 
 
 class Feed:
-    def __init__(self) -> None:
+    def __init__(self, redactor: Redactor | None = None) -> None:
+        self._redactor = redactor or Redactor()
         self._history: deque[Message] = deque(maxlen=HISTORY)
         self._sent = 0
         self._closed = False
         self._changed = asyncio.Event()
 
     def emit(self, event: str, **details: object) -> None:
-        self._history.append({"event": event, **details})
+        shown = {name: self._redactor.data(details[name]) for name in SHOWN if name in details}
+        self._history.append({"event": event, **details, **shown})
         self._sent += 1
         self._changed.set()
 

@@ -58,9 +58,10 @@ class Findings:
             path: await self._take(workbench, path)
             for path in map(_in_workspace, filter(None, [repro, *files]))
         }
-        proofs = {
-            one_line(redactor.text(path)): redactor.file(await self._take(workbench, path)) for path in shown
-        }
+        proofs = {}
+        for path in shown:
+            content = await self._take(workbench, path)
+            proofs[one_line(redactor.text(path))] = await asyncio.to_thread(redactor.file, content)
         if repro and not frozen[repro].startswith(b"#!"):
             raise UsageError(f"{repro} must start with a shebang, such as #!/usr/bin/env python3.")
         # These are kept exactly as they are, so a secret in one cannot be redacted.
@@ -73,7 +74,7 @@ class Findings:
                     f"There is a secret or a session's token in {redactor.known(name)}. "
                     "Have the script read PRELUDE_SECRET_<NAME> and log in by itself."
                 )
-        claim = Claim(**redactor.data(claim.model_dump(exclude={"signature"})), signature=claim.signature)
+        claim = self._redacted(claim)
         fingerprint = claim.identity
         name = self._name_for(fingerprint)
         kept = {path: evidence.keep(project, content) for path, content in proofs.items()}
@@ -150,6 +151,15 @@ class Findings:
                 await self._target.reset()
                 await review(finding)
 
+    def _redacted(self, claim: Claim) -> Claim:
+        """What makes the fingerprint is redacted in the same way in every run. A report redacts the rest."""
+        redactor = self._boundary.redactor
+        # A stored defect keeps its fingerprint, also once a rule has been added that would change it.
+        redact = redactor.known if claim.identity in self.earlier else redactor.stable
+        names = ("where",) if claim.signature else ("where", "title")
+        identifying = {name: redact(getattr(claim, name)) for name in names}
+        return redactor.model(claim).model_copy(update=identifying | {"signature": claim.signature})
+
     def _name_for(self, fingerprint: str) -> str:
         if earlier := self.by_fingerprint.get(fingerprint):
             return earlier.id
@@ -165,8 +175,9 @@ class Findings:
         if self._is_replaced(finding):
             return
         redactor = self._boundary.journal.redactor
-        printed = finding.model_dump(include={"reason", "attempts", "control"})
-        finding = Finding.model_validate(finding.model_dump() | redactor.data(printed))
+        clean = redactor.model(finding)
+        printed = {name: getattr(clean, name) for name in ("reason", "attempts", "control")}
+        finding = finding.model_copy(update=printed)
         if finding.verdict in DEFECTS and (log := self._target.logs().strip()) and not self._target.is_demo:
             finding.evidence["the target's log"] = evidence.keep(
                 self._boundary.project, redactor.text(log).encode()

@@ -1,5 +1,7 @@
 """Carries the project's notes into the workspace, and what changed in them back out."""
 
+import asyncio
+
 from prelude import storage
 from prelude.errors import UsageError
 from prelude.project.folder import Project
@@ -28,8 +30,11 @@ class Notes:
             try:
                 content = await workbench.get(inside, MAX_NOTE_BYTES)
                 if inside not in self.files or content != self.files[inside].content:
-                    storage.write_atomically(self._project.path(inside), self._redactor.file(content))
+                    if self._redactor.stable(inside) != inside:
+                        raise UsageError("There is a secret in its name.")
+                    clean = await asyncio.to_thread(self._redactor.file, content)
+                    storage.write_atomically(self._project.path(inside), clean)
                     self.files[inside], self.changed = File(content), True
             except (UsageError, OSError) as error:
-                problems.append(f"The note {name} was not kept: {one_line(str(error))}")
+                problems.append(self._redactor.text(f"The note {name} was not kept: {one_line(str(error))}"))
         return problems

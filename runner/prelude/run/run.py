@@ -176,10 +176,6 @@ class Run(Desk):
         if self.resumed:
             self.folder.drop_torn_lines()
             self.journal.carry_on(self.state.traffic)
-        self.state.assumptions += [
-            f"{name} is too short to be recognised, so it was not redacted if the target repeated it."
-            for name in self.boundary.short_secrets
-        ]
         self.journal.audit(
             "run-resumed" if self.resumed else "run-started",
             prelude=__version__,
@@ -297,4 +293,4 @@ class Run(Desk):
         assert head
         state.audit = audit.anchor(self.order.project, head)
         self.progress("report")
-        return report.publish(self.folder)
+        return report.publish(self.folder, self.journal.redactor)

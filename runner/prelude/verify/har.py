@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from prelude import __version__
 from prelude.egress import Exchange
+from prelude.project.evidence import picture_type
 from prelude.project.redaction import Redactor
 
 Headers = Iterable[tuple[bytes, bytes]]
@@ -57,6 +58,8 @@ def _content(exchange: Exchange, headers: list[dict[str, str]], redactor: Redact
     content: dict[str, object] = {"size": exchange.received, "mimeType": _value(headers, "content-type")}
     if _value(headers, "content-encoding") not in ("", "identity"):
         return content | {"comment": "Compressed, so it could not be redacted and is left out."}
+    if b"\0" in exchange.response_body and not picture_type(exchange.response_body):
+        return content | {"comment": "Not text, so it could not be redacted and is left out."}
     body = redactor.file(exchange.response_body)
     try:
         return content | {"text": body.decode()}

@@ -65,7 +65,7 @@ def _by_prefix(text: str) -> Iterator[Span]:
     for token in _TOKEN.finditer(text):
         for match in prefixed.finditer(token[0]):
             parts = _PART.findall(match["rest"])
-            if any(len(part) >= 20 or (len(part) >= 8 and looks_random(part)) for part in parts):
+            if any(len(part) >= 16 or (len(part) >= 8 and looks_random(part)) for part in parts):
                 yield token.start() + match.start(), token.start() + match.end()
 
 

@@ -28,8 +28,9 @@ _QUOTED = (
 )
 _SCHEME = r"(?:(?:bearer|basic|token|negotiate|ntlm|api-?key|jwt|bot|ssws) +)?"
 _END = r"""\s"'`<>;\u2e80-\uffef"""
-# After & comes the next field of a query, or else more of a password.
-_VALUE = rf"(?:{_QUOTED}|{_SCHEME}(?P<bare>[^{_END}&,(\[{{](?:[^{_END}&]|&(?![\w.%\[\]-]{{1,40}}[=;]))*+))"
+# After & may come the next field of a query, and after a backslash the end of a line or a string.
+_MORE = rf"""[^{_END}&\\]|&(?![\w.%\[\]-]{{1,40}}[=;])|\\(?![nrt"'\\])"""
+_VALUE = rf"(?:{_QUOTED}|{_SCHEME}(?P<bare>[^{_END}&\\,(\[{{](?:{_MORE})*+))"
 _TAGS = r"(?:\s*+<[^<>]{1,100}>){1,6}\s*+"
 _PATTERNS: dict[Form, str] = {
     "paired": r"""["'](?:\s*+:\s*+\{|,|[^<>\n,{}]{0,60}?)\s*+["']?\b(?:value|content)["']?\s?[=:]\s?"""

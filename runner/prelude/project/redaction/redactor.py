@@ -5,6 +5,7 @@ these are exact. Shapes are what `issued` and `labelled` find. Suspects are shor
 a shape once showed to be secret, which may come again with no label.
 """
 
+import base64
 import functools
 import re
 import typing
@@ -17,6 +18,7 @@ from pydantic import BaseModel
 from prelude.project.evidence import picture_type
 from prelude.project.redaction import issued, labelled
 from prelude.project.redaction.escapes import Unescaped
+from prelude.project.redaction.literals import is_literal
 from prelude.project.redaction.words import Span, is_made_up, is_ordinary, looks_random
 
 MARK = "[redacted]"
@@ -40,7 +42,7 @@ _is_secret_name = functools.lru_cache(1024)(lambda name: bool(_SECRET_NAME.searc
 # Beside the place where output was cut, a secret has lost its label or its form.
 _CUT = re.compile(r"\n\[\d+ bytes left out\]\n")
 _EDGE = re.compile(r"[\w+/=.-]{1,4096}")
-_LITERAL = re.compile(r"[^\s(){}\[\]]+")
+_SCHEME = re.compile("^(?:basic|bearer|token) ", re.I)
 # Prelude makes these itself, and other files are found by them.
 _OWN_FIELDS = {"id", "run", "fingerprint", "sha256", "har", "audit", "files", "evidence", "images"}
 
@@ -56,7 +58,12 @@ class Redactor:
 
     def add(self, values: Iterable[str]) -> None:
         """More known values, of any length, such as a secret that was typed during the run."""
-        given = set(filter(None, values))
+        given = {each for value in values for each in (value, _SCHEME.sub("", value)) if each}
+        given |= {
+            base64.b64encode(each.encode()).decode().rstrip("=")
+            for each in given
+            if 3 < len(each) < MIN_EXACT_CHARS
+        }
         # Longest first, or a value that holds another would leave its remainder behind.
         exact = {value for value in given if len(value) >= MIN_EXACT_CHARS}
         self._values = sorted({*self._values, *exact}, key=len, reverse=True)
@@ -153,7 +160,8 @@ class Redactor:
         def find(reading: str) -> Iterator[Span]:
             shapes = list(_shapes(reading, code=code))
             for start, end in shapes:
-                self._suspect(reading[start:end])
+                if is_literal(reading, (start, end)):
+                    self._suspect(reading[start:end])
             yield from shapes
             yield from _words_among(reading, self._suspects)
             yield from _words_among(reading, self._tokens)
@@ -169,25 +177,15 @@ class Redactor:
         # In more than a few words, most are not the secret.
         if secret.count(" ") <= 1:
             for word in _WORD.findall(secret[:MAX_WORD_CHARS]):
-                if len(word) >= MIN_EXACT_CHARS and is_made_up(word) and not word.startswith("prelude"):
+                if len(word) >= MIN_EXACT_CHARS and is_made_up(word):
                     _remember(self._suspects, word)
 
 
 def _shapes(text: str, *, code: bool = False) -> Iterator[Span]:
     yield from issued.find(text)
     for start, end in labelled.find(text):
-        if not code or _is_literal(text, start, end):
+        if not code or is_literal(text, (start, end)):
             yield start, end
-
-
-def _is_literal(code: str, start: int, end: int) -> bool:
-    """Whether this is a value that was written out, and not a name or an expression."""
-    value = code[start:end].rpartition(" ")[2]
-    if not _LITERAL.fullmatch(value) or len(value) < 5 or "$" in value[:2]:
-        return False
-    if code[start - 1 : start] in ("'", '"'):
-        return looks_random(value) or value.isdigit()
-    return is_made_up(value) and not re.fullmatch(r"[A-Za-z_][A-Za-z_.]*\d?(?:[+.][A-Za-z_.]+\d?)*", value)
 
 
 def _through_escapes(text: str, find: Callable[[str], Iterable[Span]], depth: int = 0) -> Iterator[Span]:
