@@ -36,13 +36,17 @@ def published(project, found, **fields):
 
 
 def test_no_format_holds_a_raw_control_character_and_json_loses_none(project):
-    pages = published(project, finding(title=f"a{CONTROLS}b 中文", where=CONTROLS), target=f"http://a{CONTROLS}")
+    pages = published(
+        project, finding(title=f"a{CONTROLS}b 中文", where=CONTROLS), target=f"http://a{CONTROLS}"
+    )
     assert len(pages) == 6 and not [name for name, page in pages.items() if re.search(f"[{CONTROLS}]", page)]
     assert json.loads(pages["r.json"])["findings"][0]["title"] == f"a{CONTROLS}b 中文"
 
 
 def test_the_summary_names_each_defect_and_quotes_nothing_that_the_full_report_does(project):
-    quoted = {name: f"quoted-in-{name}" for name in ("actual", "reason", "output", "evidence", "log", "summary")}
+    quoted = {
+        name: f"quoted-in-{name}" for name in ("actual", "reason", "output", "evidence", "log", "summary")
+    }
     found = finding(
         title="Orders fail",
         actual=quoted["actual"],

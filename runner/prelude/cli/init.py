@@ -52,7 +52,8 @@ def init(
       prelude init
       prelude init --target localhost:8000 --allow functional --versioned
     """
-    from prelude.project import agents_file
+    from prelude.project import agents_file, versioning
+    from prelude.project.redaction import Redactor
 
     if (allow or production) and not targets:
         raise UsageError("--allow and --production need a --target.")
@@ -71,6 +72,8 @@ def init(
         done.append(
             f"Project {identity.id}. Git {'keeps' if versioned else 'ignores'} its notes and summaries."
         )
+    if project.is_versioned("findings/"):
+        done += versioning.screen(project, Redactor())
     if added := agents_file.add_section(project):
         done.append(added)
     if asking and first and not config.model:

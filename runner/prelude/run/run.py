@@ -11,7 +11,7 @@ from prelude import __version__, report
 from prelude.egress import RateLimiter
 from prelude.errors import InfrastructureError, PreludeError, UsageError, as_failure
 from prelude.gateway import Budget, check_model
-from prelude.project import audit, scopes
+from prelude.project import audit, scopes, versioning
 from prelude.project.conclusion import shortfalls
 from prelude.project.coverage import Unit, merge
 from prelude.project.records import NotTested, Phase, RunState, Spending
@@ -286,6 +286,7 @@ class Run(Desk):
         )
         self._count_coverage()
         self._earlier.update(self.findings.all, self.id)
+        state.assumptions += versioning.screen(self.order.project, self.journal.redactor)
         state.reasons = list(dict.fromkeys(state.reasons + shortfalls(state, self.findings.all)))
         state.left_behind = self.journal.redactor.data(self.target.left_behind()) if state.reasons else []
         state.status, state.ended = "incomplete" if state.reasons else "complete", datetime.now(UTC)
