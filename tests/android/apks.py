@@ -32,6 +32,7 @@ NETWORK = """\
 SOURCES = {
     "notes/AndroidManifest.xml": MANIFEST.format(package="example.notes", more=""),
     "shy/AndroidManifest.xml": MANIFEST.format(package="example.shy", more=""),
+    "broken/AndroidManifest.xml": MANIFEST.format(package="example.broken", more=""),
     "shy/assets/libjiagu.so": "packed",
     "split/AndroidManifest.xml": MANIFEST.format(
         package="example.notes",
@@ -46,6 +47,7 @@ BUILD = """
 set -e && cd /tmp && tar x
 build-apk notes notes.apk
 build-apk shy shy.apk
+build-apk broken broken.apk
 build-apk split split.apk --split fr
 tar c *.apk
 """

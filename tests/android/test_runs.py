@@ -70,6 +70,8 @@ def test_a_sweep_finds_the_crash_replays_it_three_times_and_keeps_to_the_scope(c
         "Controls have no label for a screen reader",
         "Touch targets are smaller than 48 dp",
     }
+    covered = {each["unit"]: (each["exercised"], each["known"]) for each in report["coverage"]}
+    assert covered == {"screens": (3, 3), "controls": (5, 5)}
     assert {request.path for request in ours.seen} == {"/notes"}
     assert other.connections == 0
     assert [(each["origin"], each["code"]) for each in report["traffic"]["refusals"]] == [
@@ -100,6 +102,15 @@ def test_an_app_that_never_started_is_no_pass(configured, sdk, apks):
     done = prelude.run("test", saved(prelude, apks["shy"]), "--max-time", "40m")
     assert done.returncode == 3
     assert "It is packed with 360 Jiagu" in " ".join((done.stdout + done.stderr).split())
+
+
+def test_an_app_that_crashes_as_it_starts_is_no_pass_and_no_defect(configured, sdk, apks):
+    prelude = configured(sdk.config())
+    done = prelude.run("test", saved(prelude, apks["broken"]), "--max-time", "40m", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["findings"]) == (3, [])
+    (reason,) = report["reasons"]
+    assert reason.startswith("example.broken could not start here") and "IllegalStateException" in reason
 
 
 def test_a_pilot_drives_the_device_and_its_death_ends_the_run(configured, sdk, apks):

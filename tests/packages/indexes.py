@@ -55,7 +55,7 @@ class Source:
             else (404, "")
         )
 
-    def wheel(self, name, version, *, needs=(), says="hello", zeros=0):
+    def wheel(self, name, version, *, needs=(), says="hello", zeros=0, commands=()):
         """Its module and its command, both of that name, print `says` and the version."""
         info, buffer = f"{name}-{version}.dist-info", io.BytesIO()
         files = {
@@ -63,7 +63,8 @@ class Source:
             f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
             + "".join(f"Requires-Dist: {each}\n" for each in needs),
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            f"{info}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
+            f"{info}/entry_points.txt": "[console_scripts]\n"
+            + "".join(f"{each} = {name}:main\n" for each in (name, *commands)),
             f"{info}/RECORD": "",
             f"{name}.data.bin": bytes(zeros),
         }

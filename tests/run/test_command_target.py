@@ -1,3 +1,7 @@
+import json
+
+import pytest
+
 PROGRAM = """#!/usr/bin/env python3
 import argparse
 
@@ -38,3 +42,43 @@ def test_a_command_that_is_not_there_is_never_a_pass(prelude):
     for target, fix in (("cli:no-such-program", "--with"), ("cli:", "cli:jq"), ("cli:jq 'open", "quotes")):
         done = prelude.run("test", target)
         assert (done.returncode, fix in done.stderr) == (2, True), done.stderr
+
+
+def test_a_command_that_fails_on_import_or_only_prints_its_usage_is_no_pass(prelude):
+    sound = PROGRAM.replace("print(open(", "import signal; signal.signal(13, signal.SIG_DFL)\nprint((")
+    sound = sound.replace(', errors="replace").readlines()[0]', ")")
+    usage = sound.replace("print((", "parser.print_help() or ((")
+    for source, code, words in (
+        (sound, 0, ""),
+        (PROGRAM.replace("argparse\n", "argparse; 1 / 0\n", 1), 3, "here: whatever it is given, it exits"),
+        (usage, 3, "only printed its usage"),
+    ):
+        done = prelude.run("test", *include(prelude, source), "--json")
+        report = json.loads(done.stdout)
+        assert (done.returncode, report["findings"], words in str(report["reasons"])) == (code, [], True)
+        assert bool(report["tested"]) == (code == 0)
+
+
+def test_a_broken_command_neither_shows_a_defect_nor_mends_one(prelude):
+    pilot = prelude.pilot("test", *include(prelude), "--reruns", "1")
+    pilot.record(CRASHES.format("'first line'"))
+    assert pilot.finish()["findings"][0]["verdict"] == "reproduced"
+    for failure in ("[][0]", "import no_such_module", "exit('The licence has ended.')"):
+        include(prelude, f"#!/usr/bin/env python3\n{failure}\n")
+        done = prelude.run("replay", "f-001")
+        assert (done.returncode, "could not start here" in " ".join(done.stdout.split())) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("jq -n --tab 1", "complete"),
+        ("jq --help; jq --no-such-option", "incomplete"),
+        ("/skills/cli/scripts/cli-sweep/run --max-time 8 >sweep.jsonl 2>sweep.log", "complete"),
+    ],
+)
+def test_coverage_follows_from_the_shell_commands_of_a_pilot_that_declares_none(prelude, command, status):
+    pilot = prelude.pilot("test", "cli:jq")
+    pilot.shell(command)
+    pilot.call("test_progress", tested=["Everything"])
+    assert pilot.finish()["status"] == status

@@ -76,6 +76,45 @@ def test_a_clean_twin_has_no_defect(sweeps, name):
     assert (code, report["status"], defects(report), report["not_tested"]) == (0, "complete", [], [])
 
 
+def test_coverage_is_what_the_host_saw(sweeps):
+    def covered(name):
+        return {each["unit"]: (each["exercised"], each["known"]) for each in sweeps(name)[2]["coverage"]}
+
+    assert covered("tally64-clean") == {"commands": (1, 1), "options": (3, 3)}
+    screens, controls = (covered("ledger64-clean")[unit] for unit in ("screens", "controls"))
+    # Printing is greyed.
+    assert screens[0] == screens[1] > 1 and controls[0] == controls[1] - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("DIES", "could not start here: whatever it is given, it exits with 2, saying: fatal error: random"),
+        ("gui", "could not start here: with no input, it crashes: access violation"),
+        ("USAGE", "it only prints its usage"),
+    ],
+)
+def test_a_program_of_which_nothing_could_be_tested_is_no_pass(sweeps, name, cause):
+    _, code, report = sweeps(f"unusable-{name}")
+    (reason,) = report["reasons"]
+    assert (code, defects(report), cause in reason) == (3, [], True), reason
+    assert "invocations" not in str(report["tested"]) and "was run with" not in str(report["blind_spots"])
+
+
+def test_no_pilot_can_blame_an_input_for_a_crash_at_every_start_or_call_it_gone(prelude, built):
+    """The control is the seeded programs, whose crashes are verified."""
+    pilot = prelude.pilot("test", built / "unusable-CRASHES.exe", "--reruns", "1", *AMPLE)
+    pilot.call("test_progress", units=[{"unit": "commands", "name": "unusable", "state": "exercised"}])
+    launch = "device launch --wait -- empty.txt; device crashes"
+    pilot.record(f"{launch} | grep -q violation && {{ echo DEFECT; exit 1; }}", where="its input")
+    pilot.record(f"{launch} | grep -q overflow && {{ echo DEFECT; exit 1; }}; exit 0", where="another")
+    pilot.finish()
+    report = prelude.json("report")
+    for each in report["findings"]:
+        assert (each["verdict"], "could not start here" in each["reason"]) == ("error", True)
+    assert (len(report["findings"]), report["coverage"][0]["exercised"]) == (2, 0)
+
+
 def test_a_request_reaches_a_server_in_scope_and_no_other(prelude, built, serve):
     inside, outside, plain = serve(lambda request: (200, "in scope")), serve(), serve()
     scope = prelude.scope({"host": inside.url}, {"host": f"https://127.0.0.1:{plain.port}"})

@@ -17,6 +17,7 @@ from prelude.device import (
     Launch,
     NoDevice,
     Output,
+    Program,
 )
 from prelude.errors import UsageError
 from prelude.project.records import DeviceFacts, NotTested
@@ -51,6 +52,11 @@ class AndroidDevice(Device):
     @property
     def identity(self) -> str:
         return self._name
+
+    @property
+    def program(self) -> Program:
+        advice = "It may need what this device lacks, such as Google's services or a host outside the scope."
+        return Program(self._name, advice=advice)
 
     async def acquire(self) -> DeviceFacts:
         try:

@@ -8,7 +8,18 @@ import ssl
 import subprocess
 from collections.abc import Iterator
 
-from prelude.device import Action, Control, Crash, Device, DeviceError, Host, Launch, NoDevice, Output
+from prelude.device import (
+    Action,
+    Control,
+    Crash,
+    Device,
+    DeviceError,
+    Host,
+    Launch,
+    NoDevice,
+    Output,
+    Program,
+)
 from prelude.errors import PreludeError
 from prelude.project.records import DeviceFacts
 from prelude.text import one_line
@@ -19,7 +30,7 @@ from prelude_adapters.windows.installation import FOLDER, Installation, resolve
 
 OUTPUT_BYTES = 1024 * 1024
 LOG_BYTES = 64 * 1024
-SET_UP_SECONDS = 120
+SET_UP_SECONDS, START_UP_SECONDS = 120, 2
 WINE_CAVEAT = "This ran under Wine, not on Windows. A finding may be Wine's own, so confirm it on Windows."
 PROXY_SETTINGS = """REGEDIT4
 
@@ -42,6 +53,10 @@ class WindowsDevice(Device):
     @property
     def identity(self) -> str:
         return self._app.identity
+
+    @property
+    def program(self) -> Program:
+        return Program(ntpath.basename(self._app.path), self._app.header.kind == "gui", self._app.advice())
 
     async def acquire(self) -> DeviceFacts:
         self._entries: dict[str, controls.Entry] = {}
@@ -207,7 +222,8 @@ class WindowsDevice(Device):
                 if await self._settle():
                     return status
             elif status.loaded or self._app.mode is Mode.PLAIN:
-                return status
+                # One that dies in its runtime's start-up is loaded too, and must not be taken for running.
+                return await self._guest.status(Slot.APP, wait=START_UP_SECONDS, output=LOG_BYTES)
             if asyncio.get_running_loop().time() > deadline:
                 if not status.loaded:
                     raise DeviceError(f"The program gave no sign of having started in {seconds:.0f} s.")

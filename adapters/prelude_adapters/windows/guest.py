@@ -124,6 +124,11 @@ class Guest:
     async def reaches(self, address: str, port: int) -> bool:
         return bool((await self._ask("reach", int(IPv4Address(address)), port)).number())
 
+    async def ways_out(self) -> list[str]:
+        """What the machine's own tables show beside a default route, each as a clause."""
+        result = await self._ask("network")
+        return [way for way in ("has a route through a gateway", "has IPv6 on") if result.number()]
+
     async def write(self, path: str, content: bytes) -> None:
         await self._ask("write", path, content)
 

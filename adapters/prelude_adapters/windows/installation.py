@@ -20,6 +20,7 @@ LOAD_SECONDS = 120
 MAX_PROGRAM_BYTES = 256 * 1024 * 1024
 # The last two mean "after a restart".
 INSTALLED = (0, 1641, 3010)
+INCLUDE_THEM = "Add the DLLs and data that belong beside it with --include."
 
 
 class Installation:
@@ -80,6 +81,12 @@ class Installation:
             await self._check_loads(guest, environment)
             self._checked = True
 
+    def advice(self) -> str:
+        """For a program that does not start."""
+        if self._backend != "wine":
+            return INCLUDE_THEM
+        return f"{INCLUDE_THEM} If it starts on Windows, the gap is Wine's. {program.REAL_WINDOWS}"
+
     async def explain(self, guest: Guest, cause: str) -> str:
         """Why the program did not start, with the DLLs that it asks for in vain."""
         own = ntpath.dirname(self.path)
@@ -91,9 +98,7 @@ class Installation:
             if not re.match("(?i)(api|ext)-ms-", name)
             and not (await _exists(guest, f"{own}\\{name}") or await _exists(guest, f"{system}\\{name}"))
         ]
-        fix = "Add the DLLs and data that belong beside it with --include."
-        if self._backend == "wine" and not missing:
-            fix += f" If it starts on Windows, the gap is Wine's. {program.REAL_WINDOWS}"
+        fix = INCLUDE_THEM if missing else self.advice()
         named = f" ({one_line(', '.join(missing))})" if missing else ""
         return f"{one_line(ntpath.basename(self.path))} did not start: {cause}{named}. {fix}"
 

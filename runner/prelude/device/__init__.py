@@ -17,6 +17,7 @@ from prelude.device.interface import (
     Launch,
     NoDevice,
     Output,
+    Program,
 )
 from prelude.device.lease import lease
 from prelude.device.registry import adapter_for, adapter_named
@@ -34,6 +35,7 @@ __all__ = [
     "Launch",
     "NoDevice",
     "Output",
+    "Program",
     "adapter_for",
     "adapter_named",
     "lease",

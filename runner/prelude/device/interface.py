@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -36,6 +37,17 @@ class App:
     """What `--include` named, by path under the folder that it went to."""
     install_args: str | None = None
     launch: str | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    """What the host has to know of an installed app, to judge its launches."""
+
+    name: str = "The app"
+    has_screens: bool = True
+    """Otherwise it is a console program, and its device knows the action `folder`."""
+    advice: str = ""
+    """What to try when it does not start on this device."""
 
 
 class Request(BaseModel):
@@ -115,8 +127,8 @@ class Host(Protocol):
     def sandbox(self, image: str, *, network: bool = False) -> AbstractAsyncContextManager[Sandbox]:
         """A fresh one. With `network`, its requests go through the run's proxy and count as the device's."""
 
-    async def proxy_port(self) -> int:
-        """A port on this machine's loopback where the run's proxy listens, until the device is released."""
+    async def proxy_socket(self) -> Path:
+        """A Unix socket where the run's proxy listens, in a folder that only this user can enter."""
 
     async def approve(self, question: str) -> bool:
         """Ask a person. One answer holds for the run."""
@@ -135,6 +147,11 @@ class Device(ABC):
     def identity(self) -> str | None:
         """The same for every build of the app, whatever its file is called, such as its package id."""
         return None
+
+    @property
+    def program(self) -> Program:
+        """Asked after `install`."""
+        return Program()
 
     @abstractmethod
     async def acquire(self) -> DeviceFacts:

@@ -10,8 +10,9 @@ from prelude.text import count, one_line
 def shortfalls(state: RunState, findings: Sequence[Finding]) -> list[str]:
     """Why the run cannot count as a clean bill of health, beside the reasons that it already has."""
     shortfall = reach.shortfall(state.units, state.effort)
-    # A run that never began has a better reason already.
-    reasons = [shortfall] if shortfall and (state.units or not state.reasons) else []
+    # A run that never began, or whose program never did, has a better reason already.
+    began = any(each.obstacle != "start" for each in state.units)
+    reasons = [shortfall] if shortfall and (began or not state.reasons) else []
     left = {
         "verified": [each.id for each in findings if each.verdict in (None, "error")],
         "reviewed": [each.id for each in findings if state.options.model and each.awaits_review],

@@ -84,12 +84,13 @@ def _commonest(away: Sequence[Unit]) -> tuple[Obstacle, list[Unit]]:
 
 
 def _nothing(units: Sequence[Unit], effort: Effort) -> str:
+    missed = (each.why for each in units if each.why and each.state == "not_reached" and not each.incidental)
+    why = one_line(next(missed, ""), 400)
     if slight := [one_line(each.name, 60) for each in units if each.state == "exercised"]:
         more = ", and the like" if len(slight) > 3 else ""
-        return f"Nothing was exercised but {', '.join(slight[:3])}{more}."
+        return f"Nothing was exercised but {', '.join(slight[:3])}{more}. {why}".strip()
     if effort.requests:
         return f"Nothing was exercised by the {count(effort.requests, 'request')} that reached the target."
     if effort.requests == 0:
         return "Nothing was tested: no request reached the target."
-    why = next((each.why for each in units if each.why and each.state == "not_reached"), None)
-    return f"Nothing was exercised. {one_line(why or '', 400)}".strip()
+    return f"Nothing was exercised. {why}".strip()

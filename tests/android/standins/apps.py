@@ -79,6 +79,13 @@ class Shy(App):
         raise SystemExit
 
 
+class Broken(App):
+    """Crashes as it starts, as an app does that needs a service which the device lacks."""
+
+    def start(self):
+        raise Thrown("java.lang.IllegalStateException: No maps\n\tat example.broken.Main.onCreate(:9)")
+
+
 def fetch(url):
     """Through the proxy in Android's settings, trusting only the system's store."""
     import ssl
@@ -103,4 +110,4 @@ def fetch(url):
         return error
 
 
-APPS = {"dev.prelude.probe": Probe, "example.notes": Notes, "example.shy": Shy}
+APPS = {"dev.prelude.probe": Probe, "example.notes": Notes, "example.shy": Shy, "example.broken": Broken}

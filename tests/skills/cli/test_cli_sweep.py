@@ -42,7 +42,7 @@ def sweep(tmp_path):
         for finding in findings:
             proof, control = (execute([finding["repro"]], each) for each in (target, "sh -c 'exit 127'"))
             assert (proof.returncode, proof.stdout) == (1, finding["signature"] + "\n"), proof.stderr
-            assert (control.returncode, control.stdout) == (0, "")
+            assert (control.returncode, control.stdout) == (2, "")
         return sorted(finding["title"].partition("tool.py ")[2] for finding in findings)
 
     return run

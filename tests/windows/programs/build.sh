@@ -17,5 +17,10 @@ echo 'int price(void); int main(void) { return price(); }' >needy.c
 x86_64-w64-mingw32-gcc -s -shared -o built/prices.dll prices.c
 x86_64-w64-mingw32-gcc -s -o built/needy.exe needy.c built/prices.dll
 
+for fate in DIES CRASHES USAGE; do
+    x86_64-w64-mingw32-gcc -s -D$fate -o built/unusable-$fate.exe unusable.c
+done
+x86_64-w64-mingw32-gcc -s -DCRASHES -mwindows -o built/unusable-gui.exe unusable.c
+
 mcs -target:winexe -r:System.Windows.Forms -out:built/till.exe Till.cs
 cd built && wixl -o tally.msi ../tally.wxs

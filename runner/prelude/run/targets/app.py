@@ -2,19 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from prelude import device, shipped
 from prelude.channel import Stream
 from prelude.device import App, Device, DeviceError, DeviceLost, NoDevice, requests
 from prelude.egress import Gate
 from prelude.errors import PreludeError, UsageError
-from prelude.project.records import NotTested, Options
+from prelude.project.coverage import Declared, Unit
+from prelude.project.records import Finding, NotTested, Options
 from prelude.project.scopes import ScopeFile
 from prelude.run.boundary import PILOT, Boundary, Furnishing
 from prelude.run.device_host import DeviceHost
+from prelude.run.targets.app_use import Visit
 from prelude.run.targets.target import Target, TargetLost
+from prelude.run.targets.watched_device import WatchedDevice
 from prelude.sandbox import WORKSPACE, File, Sandbox
 from prelude.text import one_line
 from prelude.verify import Reach
@@ -46,7 +50,10 @@ class DeviceApp(Target):
         self._missing: str | None = None
         self._lost: DeviceLost | None = None
         self._turn = asyncio.Lock()
-        self._touched = self._launched = False
+        self._touched = False
+        self._watched: WatchedDevice | None = None
+        """Set once the app is installed."""
+        self._visits = WeakKeyDictionary[Gate, Visit]()
 
     @property
     def identity(self) -> str:
@@ -72,6 +79,12 @@ class DeviceApp(Target):
             return
         boundary.journal.audit("device", **self.device.model_dump())
         await self._device.install()
+        self._watched = WatchedDevice(self._device, self._host.perform)
+
+    async def conclude(self) -> None:
+        if self._watched:
+            await self._settle(self._watched, None)
+        await self.check()
 
     async def check(self) -> None:
         if self._lost:
@@ -80,20 +93,35 @@ class DeviceApp(Target):
     async def reset(self) -> None:
         async with self._turn:
             # A reset may be a whole boot, so a device that nobody used is left as it is.
-            if self._device and self._touched and not self._lost:
+            if self._watched and self._touched and not self._lost:
                 try:
-                    await self._device.reset()
+                    await self._watched.reset()
                 except (DeviceLost, DeviceError) as error:
                     self._lost = DeviceLost(f"The device could not be reset. {error}")
                 self._touched = False
 
+    def units(self, declared: Sequence[Declared]) -> list[Unit]:
+        return self._watched.use.units(declared) if self._watched else []
+
+    async def objection(self, gate: Gate, finding: Finding) -> str | None:
+        why = await self._not_started(visit := self._visits.get(gate, Visit()))
+        if self._watched and not why:
+            self._watched.use.gave_defect(visit)
+        return why
+
+    async def doubt(self, gate: Gate, finding: Finding) -> str | None:
+        # A script that sent requests of its own may be about the app's backend.
+        used_device, visit = finding.writes and not gate.kept, self._visits.get(gate, Visit())
+        return await self._not_started(visit) or visit.doubt(used_device)
+
     def gaps(self) -> list[NotTested]:
-        return self._device.gaps() if self._device and self._launched else []
+        has_run = self._watched and not self._watched.use.shortfall()
+        return self._device.gaps() if self._device and has_run else []
 
     def shortfalls(self) -> list[str]:
-        if self._missing or not self._device:
+        if not (self._device and self._watched):
             return [self._missing] if self._missing else []
-        return self._device.shortfalls() if self._launched else ["The app was never started on the device."]
+        return [why] if (why := self._watched.use.shortfall()) else self._device.shortfalls()
 
     async def stop(self) -> None:
         if self._device:
@@ -107,6 +135,26 @@ class DeviceApp(Target):
             "device": not self._missing,
             "hosts": [*(each.host for each in scope.targets), *scope.egress_allowlist],
         }
+
+    async def _not_started(self, visit: Visit) -> str | None:
+        if not (self._watched and visit.may_have_started):
+            return None
+        await self._settle(self._watched, visit)
+        why = self._lost or self._watched.use.objection(visit)
+        return str(why) if why else None
+
+    async def _settle(self, watched: WatchedDevice, visit: Visit | None) -> None:
+        """Learn how the last launch went. Where nothing shows that the app starts, the host starts it."""
+        async with self._turn:
+            try:
+                if not self._lost:
+                    await watched.catch_up()
+                if not self._lost and watched.use.needs_control(visit):
+                    self._boundary.journal.audit("device-command", sandbox="host", request="a plain start")
+                    self._touched = True
+                    await watched.control()
+            except (DeviceLost, DeviceError) as error:
+                self._lost = DeviceLost(f"The device could not show whether the app starts. {error}")
 
     @contextlib.asynccontextmanager
     async def _furnish(self, sandbox: Sandbox, gate: Gate, reach: Reach) -> AsyncIterator[Furnishing]:
@@ -153,8 +201,7 @@ class DeviceApp(Target):
             yield Furnishing(env, {"device": serve})
 
     async def _perform(self, gate: Gate, asked: requests.Asked) -> object:
-        assert self._device
-        if self._missing or self._lost:
+        if not self._watched or self._lost:
             raise self._lost or NoDevice(self._missing)
         if asked.op not in ("outline", "screenshot", "logs", "crashes"):
             shown = asked.model_dump(exclude={"content", "stdin"}, exclude_defaults=True)
@@ -163,9 +210,7 @@ class DeviceApp(Target):
             )
             self._touched = True
         try:
-            result = await requests.perform(self._device, asked)
+            return await self._watched.perform(asked, self._visits.setdefault(gate, Visit()))
         except DeviceLost as error:
             self._lost = error
             raise
-        self._launched |= asked.op == "launch"
-        return result

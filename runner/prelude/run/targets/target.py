@@ -80,6 +80,9 @@ class Target(ABC):
     def logs(self) -> str:
         return ""
 
+    def shell_ran(self, command: str, code: int, stdout: str, stderr: str) -> None:  # noqa: B027
+        """A pilot's shell command has ended, which is all that the host sees of a command's use."""
+
     def units(self, declared: Sequence[Declared]) -> list[Unit]:
         """What the run knows of, and what became of each. A target that can see for itself does so."""
         return as_declared(declared)

@@ -11,6 +11,7 @@ from prelude.channel import Kind, Message
 from prelude.errors import UsageError
 from prelude.project.evidence import picture_type
 from prelude.run.desk import Desk
+from prelude.run.run import Run
 from prelude.run.tools.table import Arguments, Tool
 from prelude.run.workbench import output_path
 from prelude.sandbox import Capture, File, FileError
@@ -59,6 +60,8 @@ async def shell(run: Desk, arguments: Shell) -> Message:
 
     argv = ["bash", "-c", arguments.command]
     ended = await run.workbench.run(argv, add, timeout=arguments.timeout_s or 120, load=arguments.load)
+    if isinstance(run, Run) and not ended.timed_out:
+        run.target.shell_ran(arguments.command, ended.exit_code, str(output.stdout), str(output.stderr))
     result = {
         "exit_code": ended.exit_code,
         "stdout": str(output.stdout),

@@ -58,9 +58,15 @@ class Explorer:
     _trail: list[Step] = field(default_factory=list)
     _here: Place | None = None
 
-    def start(self) -> None:
-        """Raises `DeviceError` if the app does not start."""
-        self._make(Move(None, [LAUNCH]), discovers=True)
+    def start(self) -> Crash | None:
+        """The crash that a plain start ends in. Raises `DeviceError` if the app does not start at all."""
+        self._reset()
+        replay.take(LAUNCH, LOOKS)
+        self._trail = [LAUNCH]
+        self._shown, crashes = replay.aftermath(had_outline=False)
+        if not crashes:
+            self._discover([LAUNCH], None)
+        return next(iter(crashes), None)
 
     def advance(self, phase: str) -> None:
         moves = self.waiting[phase]

@@ -69,7 +69,7 @@ def aftermath(*, had_outline: bool = True) -> tuple[list[Control], list[Crash]]:
 
 
 def reproduce(steps: Sequence[Step], cause: str) -> int:
-    stuck = None
+    stuck, others = None, []
     try:
         for step in steps:
             take(step, looks=10)
@@ -83,5 +83,10 @@ def reproduce(steps: Sequence[Step], cause: str) -> int:
                 print(crash["detail"], file=sys.stderr)
                 print(cause)
                 return 1
-    print(f"The steps could not be taken. {stuck}" if stuck else "The app did not fail in that way.")
-    return 2 if stuck else 0
+            others.append(crash["cause"])
+    if others:
+        # Perhaps before the steps were done, or it is the same defect under another name.
+        print(f"The app failed in another way: {others[0]}")
+    else:
+        print(f"The steps could not be taken. {stuck}" if stuck else "The app did not fail.")
+    return 2 if stuck or others else 0

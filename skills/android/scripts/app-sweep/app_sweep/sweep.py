@@ -11,7 +11,7 @@ from toolkit.errors import TargetError, UsageError
 
 from app_sweep.explorer import CONTROLS, ENTRIES, LAUNCH, LIFECYCLE, MAX_SCREENS, MONKEY, TEXT, Explorer, Move
 from app_sweep.findings import Findings
-from app_sweep.replay import Step
+from app_sweep.replay import Crash, Step
 from app_sweep.screens import describe
 
 # Of the time that is left when the phase begins. What a phase leaves undone gets a second turn.
@@ -21,6 +21,8 @@ LOOKED_AT = {
     TEXT: {"boundaries": "Submitted boundary values in the app's fields, and watched for crashes."},
     LIFECYCLE: {"state": "Interrupted screens, as by rotation, and watched for crashes."},
 }
+NO_TIME = "The time ran out. Allow more with --max-time."
+COSTLY = "It may spend money or end an account."
 SEEDS, EVENTS, MAX_ENTRIES = (1, 2), 200, 50
 # For each second that a run gives this tool, it keeps so many for reruns.
 KEPT_FOR_RERUNS = 1.5
@@ -36,6 +38,7 @@ class Sweep:
         self._findings = Findings(self._manifest.package, self._remaining)
         self._explorer = Explorer(self._findings.add)
         self._started = False
+        self._crash_at_start: Crash | None = None
 
     def run(self) -> None:
         try:
@@ -55,8 +58,11 @@ class Sweep:
     def _explore(self) -> None:
         explorer = self._explorer
         if self._manifest.launcher or not self._entries():
-            explorer.start()
+            self._crash_at_start = explorer.start()
         self._started = True
+        output.units(output.Unit("screens", each, why=NO_TIME) for each in self._entries())
+        if self._crash_at_start:
+            return
         explorer.waiting[ENTRIES].extend(Move(None, [LAUNCH | {"entry": each}]) for each in self._entries())
         for phase, share in SHARES.items():
             if phase == MONKEY:
@@ -88,8 +94,20 @@ class Sweep:
         explorer, places = self._explorer, list(self._explorer.places.values())
         if not self._started:
             return
+        if self._crash_at_start:
+            # That may be the device's doing, so it is no finding. The host has seen it, and says so.
+            output.not_tested(
+                [("The app's screens", f"It fails as it starts: {self._crash_at_start['cause']}")]
+            )
+            return
+        output.units(
+            output.Unit("controls", output.line(name, 60), state="out_of_scope", why=COSTLY)
+            for place in places
+            for name in place.screen.avoided
+        )
         self._findings.suggest(place.screen for place in places)
-        output.tested(f"Starting the app. Screens seen: {len(places)}")
+        if places:
+            output.tested(f"Starting the app. Screens seen: {len(places)}")
         if explorer.typed_beyond_ascii:
             output.looked_at(encoding="Typed text beyond ASCII, and watched for crashes.")
         if places:
@@ -100,7 +118,7 @@ class Sweep:
                 output.tested(f"{phase}. Tries: {explorer.made[phase]}")
                 output.looked_at(**LOOKED_AT.get(phase, {}))
             if left := len(explorer.waiting[phase]):
-                gaps.append((f"{phase}. Tries left: {left}", "The time ran out. Allow more with --max-time."))
+                gaps.append((f"{phase}. Tries left: {left}", NO_TIME))
             if phase in explorer.refusals:
                 gaps.append((f"{phase}, in part", explorer.refusals[phase]))
         if not places:
@@ -112,10 +130,7 @@ class Sweep:
             gaps += [
                 (f"The screen {title!r}, in part", "The steps to it did not lead there again.")
             ] * place.lost
-            gaps += [
-                (f"{name!r} on {title!r}", "It may spend money or end an account.")
-                for name in place.screen.avoided
-            ]
+            gaps += [(f"{name!r} on {title!r}", COSTLY) for name in place.screen.avoided]
         output.not_tested(gaps)
         ways = [f"{place.screen.title}: {'; '.join(map(describe, place.routes[0]))}" for place in places]
         output.write_notes(

@@ -6,6 +6,7 @@ cases       One invocation, and the order in which to try them.
 process     Runs one, and tells work from waiting.
 survey      Finds the commands, and for each an invocation that it accepts.
 crashes     Reads a crash and its cause from what a run left.
+history     What became of each invocation, and so what was covered.
 triage      Decides what is a defect, and makes it minimal; repro writes its script.
 main        Puts these together; practice and selfcheck test the whole.
 """

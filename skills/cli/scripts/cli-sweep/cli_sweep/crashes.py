@@ -21,11 +21,13 @@ _SANDBOX = re.compile(
     r"Read-only file system|No space left|File too large|MemoryError|Cannot allocate|can't start new"
     r" thread|Network is unreachable|name resolution|Name or service not known|Connection ?(refused|Error)"
     r"|ProxyError|URLError|Inappropriate ioctl|/dev/tty|\$?DISPLAY|No module named|EOF when reading a line"
+    r"|out of memory"
 )
 # For other runtimes: the line that announces a crash, with its place or its kind as the group.
 _PANICS = (
     re.compile(r"(?m)^thread '.*'.* (panicked at (?:'.*', )?\S+?):\d+"),
     re.compile(r"(?m)^(panic: [^\d\[\n\"']{1,60})(?s:.*)^goroutine \d+"),
+    re.compile(r"(?m)^(fatal error: [^\d\[\n\"']{1,60})(?s:.*)^(?:goroutine \d+|runtime stack:)"),
     re.compile(r'(?m)^Exception in thread ".*" ([\w.$]+).*\n\s+at '),
     re.compile(r"(?m)^(\w*Error)\b.*\n\s+at .*:\d+:\d+"),
     re.compile(r"(?m)^\S+\.rb:\d+:(in [`'].+?'): .*\n\s+from "),

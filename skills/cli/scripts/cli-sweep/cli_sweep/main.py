@@ -1,17 +1,18 @@
 """The sweep: learns the commands, then varies each in turn, the most telling changes first."""
 
+import json
 import os
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
 from typing import TypeVar
 
 from toolkit import output
 from toolkit.command import Job
 from toolkit.errors import OutOfTime, TargetError
 
-from cli_sweep import cases, inputs, survey, values
+from cli_sweep import cases, inputs, repro, survey, values
 from cli_sweep.cases import Case, Command, Given
 from cli_sweep.manual import Manual
 from cli_sweep.process import Program
@@ -22,6 +23,7 @@ MAX_DEPTH = 3
 MAX_COMMANDS = 200
 SURVEY_SHARE = 0.5
 RESERVE_SECONDS = 0.3
+NO_TIME = "The time ran out. Allow more with --max-time."
 
 Path = tuple[str, ...]
 Item = TypeVar("Item")
@@ -46,6 +48,9 @@ class Sweep:
         """The options that each command took alone."""
         self._tried: set[Case] = set()
         self._gaps: list[tuple[str, str]] = []
+        self._left: dict[tuple[str, str], output.Unit] = {}
+        """The commands and options that the help names, and that are not tried."""
+        self._refusals: dict[Path, str] = {}
 
     def run(self) -> None:
         stages: dict[str, Callable[[Command], Iterator[Case]]] = {
@@ -57,6 +62,9 @@ class Sweep:
         }
         try:
             self._survey()
+            self._declare()
+            if not self._triage.history.starts:
+                stages.clear()
             in_utc = [each for path, each in self._commands.items() if self._pages[path].promises_utc]
             _share(self._triage.compare_zones, in_utc)
             for name, stage in list(stages.items()):
@@ -73,23 +81,22 @@ class Sweep:
 
             def visit(path: Path) -> None:
                 if self._job.remaining < until and self._commands:
-                    self._gaps.append((self._named(path), "the time ran out"))
+                    self._leave(path, "the time ran out")
                 else:
                     self._visit(path)
 
             _share(visit, paths)
             read = [path for path in paths if path in self._pages and len(path) < MAX_DEPTH]
             paths = [(*path, name) for path in read for name in self._pages[path].subcommands]
-            self._gaps += [
-                (self._named(path), "there are too many commands") for path in paths[MAX_COMMANDS:]
-            ]
+            for path in paths[MAX_COMMANDS:]:
+                self._leave(path, "there are too many commands")
             del paths[MAX_COMMANDS:]
 
     def _visit(self, path: Path) -> None:
         if path and values.is_avoided(path[-1]):
-            self._gaps.append((self._named(path), "it may reach beyond its own run"))
+            self._leave(path, "it may reach beyond its own run", on_purpose=True)
             return
-        page = survey.read_help(self._program, path)
+        page = survey.read_help(self._triage.ask_for_help, path)
         parent = self._pages.get(path[:-1]) if path else None
         if parent and page.text == parent.text and page.subcommands:
             # The same help again lists the same names, unless its usage lines go deeper.
@@ -99,7 +106,7 @@ class Sweep:
         if page.subcommands:
             self._triage.run(Case(path))
         elif any(each.required and values.is_remote(each) for each in (*page.operands, *page.options)):
-            self._gaps.append((self._named(path), "it needs a host, a URL or a process"))
+            self._leave(path, "it needs a host, a URL or a process")
         else:
             self._settle(path, page)
 
@@ -111,15 +118,27 @@ class Sweep:
         page = Manual(page.text, (*page.options, *inherited), page.operands, ())
         command, result = survey.find_base(path, page, formats, self._triage.run)
         if result.ending != "exited":
-            self._gaps.append((self._named(path), "it keeps running, as one that serves or waits does"))
+            self._leave(path, "it keeps running, as one that serves or waits does")
             return
-        if not command.accepted:
-            said = "".join(result.stderr.strip().splitlines()[-1:])
-            self._gaps.append(
-                (f"{self._named(path)} on input that it accepts", f"it refused each guess: {said}")
+        if not result.accepted:
+            said = "".join((result.stderr.strip() or result.stdout.strip()).splitlines()[-1:])
+            refused = f"it refused each guess: {said}"
+            self._refusals[path] = (
+                "it only printed its usage" if result.is_help and not result.code else refused
             )
+        for option in page.options:
+            if option not in command.options and option.name not in ("--help", "--version"):
+                name, why = f"{self._named(path)} {option.name}", "It may reach beyond its own run."
+                self._left["options", name] = output.Unit("options", name, state="out_of_scope", why=why)
         self._commands[path], self._accepted[path] = command, []
         self._tried.add(command.base)
+
+    def _leave(self, path: Path, why: str, *, on_purpose: bool = False) -> None:
+        name = self._named(path)
+        self._gaps.append((name, why))
+        self._left["commands", name] = output.Unit(
+            "commands", name, state="out_of_scope" if on_purpose else None, why=_sentence(why)
+        )
 
     def _try(self, case: Case) -> None:
         if case in self._tried or self._triage.would_stall(case):
@@ -137,23 +156,70 @@ class Sweep:
         return cases.combined(command, sorted(self._accepted[command.base.path], key=repr))
 
     def _sum_up(self) -> None:
-        runs = Counter(case.path for case in self._tried)
-        commands = [command for _, command in sorted(self._commands.items())]
+        self._declare()
+        history, name = self._triage.history, self._program.name
+        if not history.starts and history.first_crash:
+            why = f"it fails in every invocation, even for its help: {history.first_crash.message}"
+            output.not_tested([(f"All of {name}", why)])
+            return
+        commands, worked_on = [command for _, command in sorted(self._commands.items())], list[Case]()
         for command in commands:
-            path = command.base.path
-            output.tested(f"{self._named(path)}: {runs[path]} invocations, {len(command.options)} options")
+            path, tried = command.base.path, history.of(command)
+            if taken := [case for case in tried if tried[case]]:
+                options = {each.parameter for case in taken for each in case.given} & set(command.options)
+                output.tested(
+                    f"{self._named(path)}: {len(tried)} invocations, "
+                    f"{len(options)} of {len(command.options)} options"
+                )
+                worked_on += tried
+            if path in self._refusals and not (taken and command.accepted):
+                self._gaps.append((f"{self._named(path)} on input that it accepts", self._refusals[path]))
         output.not_tested(self._gaps)
-        output.looked_at(**cases.blind_spots(self._tried))
-        accepted = [each.base.shown(self._program.name) for each in commands if each.accepted]
+        output.looked_at(**cases.blind_spots(worked_on))
+        accepted = [
+            each.base.shown(name) for each in commands if history.taken.get(each.base) and each.accepted
+        ]
         listed = [
             " ".join([self._named(each.base.path), *(one.name for one in each.options)]) for each in commands
         ]
         output.write_notes("cli-sweep", {"Commands and options": listed, "Invocations that work": accepted})
+        if not commands and self._job.remaining < RESERVE_SECONDS + 1:
+            raise TargetError(f"Nothing of {name} was tried. {NO_TIME}")
         if not commands:
-            raise TargetError(f"Nothing of {self._program.name} could be tried. Name one of its subcommands.")
+            raise TargetError(f"Nothing of {name} could be tried. Name one of its subcommands.")
+
+    def _declare(self) -> None:
+        """To the host, and in a file for when a model runs the sweep and keeps its output."""
+        named = [(*path, each) for path, page in list(self._pages.items()) for each in page.subcommands]
+        known = {
+            ("commands", self._named(path)): output.Unit(
+                "commands", self._named(path), why=NO_TIME if len(path) <= MAX_DEPTH else "It lies too deep."
+            )
+            for path in named
+            if path not in self._pages or not self._pages[path].subcommands
+        } | self._left
+        for path, command in sorted(self._commands.items()):
+            refusal = f"{_sentence(self._refusals.get(path, NO_TIME))} A sample input, added with --include, may help."
+            for unit in self._triage.history.units(self._named(path), command, refusal, NO_TIME):
+                known[unit.unit, unit.name] = unit
+        units = [
+            replace(each, name=output.line(self._as_written(each)), why=output.line(each.why or "", 500))
+            for each in known.values()
+        ]
+        output.units(units)
+        repro.SCRIPTS.mkdir(exist_ok=True)
+        rows = [{key: value for key, value in asdict(each).items() if value} for each in units]
+        (repro.SCRIPTS / "units.json").write_text(json.dumps(rows))
+
+    def _as_written(self, unit: output.Unit) -> str:
+        return unit.name
 
     def _named(self, path: Path) -> str:
         return " ".join([self._program.name, *path])
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:].rstrip('.: ')}."
 
 
 def _share(task: Callable[[Item], None], items: Iterable[Item]) -> None:

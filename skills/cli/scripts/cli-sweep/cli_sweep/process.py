@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal
 
@@ -36,10 +36,12 @@ class Result:
     stdout: str
     stderr: str
     cpu_seconds: float
+    is_help: bool = field(default=False, kw_only=True)
+    """It printed its help or its usage, in place of doing anything."""
 
     @property
     def accepted(self) -> bool:
-        return self.ending == "exited" and self.code == 0
+        return self.ending == "exited" and self.code == 0 and not self.is_help
 
 
 class Program:

@@ -1,6 +1,7 @@
-"""Writes a finding, and the script that proves it. With the program withheld, no script shows anything."""
+"""Writes a finding, and the script that proves it. Each exits 2 unless the program still works without it."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,6 +41,12 @@ def run(arguments, files={{}}, stdin=os.devnull, env={{}}, stdout=subprocess.DEV
 
 
 '''
+CONTROL = """code, errors = {run}  # This one worked when the defect was found.
+if code != {code}:
+    print(f"The program no longer runs as it did. It exited {{code}}. {{errors[-1000:]}}", file=sys.stderr)
+    sys.exit(2)
+
+"""
 CLOSED_PIPE = "reader, closed_pipe = os.pipe()\nos.close(reader)\n"
 CRASH = """code, errors = {run}
 print(errors[-3000:], file=sys.stderr)
@@ -76,8 +83,9 @@ if first[0] == far[0] == 0 and first == last != far:
 
 
 class Writer:
-    def __init__(self, program: str) -> None:
-        self._program = program
+    def __init__(self, program: str, control: Callable[[Case], tuple[Case, int]]) -> None:
+        """`control` gives, for a case, a sound one and its exit code."""
+        self._program, self._control = program, control
         self._numbers = itertools.count(1)
         self.count = 0
 
@@ -89,7 +97,7 @@ class Writer:
         )
         self._report(
             case,
-            f"crashes with {trigger}: {crash.signature}",
+            f"crashes with {blame(case, trigger)}: {crash.signature}",
             "high" if crash.signal else "medium" if valid else "low",
             "A result, or an error message that says what is wrong.",
             f"It {'is killed by a signal' if crash.signal else 'ends in a stack trace'}: {crash.message}",
@@ -150,6 +158,8 @@ class Writer:
         where, signature = " ".join([self._program, *case.path]), output.line(signature)
         SCRIPTS.mkdir(exist_ok=True)
         script = SCRIPTS / f"repro-{number:02}.py"
+        control, code = self._control(case)
+        body = CONTROL.format(run=_call(control), code=code) + body
         script.write_text(f"{PREAMBLE}{body}    print({signature!r})\n    sys.exit(1)\n", encoding="utf-8")
         script.chmod(0o755)
         output.finding(
@@ -165,6 +175,10 @@ class Writer:
                 "timeout_s": timeout_s,
             }
         )
+
+
+def blame(case: Case, trigger: str) -> str:
+    return "no arguments" if case == Case(case.path) else trigger
 
 
 def _set_up(case: Case) -> list[str]:

@@ -8,19 +8,18 @@ from pathlib import Path
 from cli_sweep import inputs, manual, values
 from cli_sweep.cases import Case, Command, Given
 from cli_sweep.manual import Manual, Parameter
-from cli_sweep.process import Program, Result
+from cli_sweep.process import Result
 from cli_sweep.values import Role
 
 INCLUDED = Path("include")
 MAX_SAMPLES = 3
 MAX_GUESSES = 14
-HELP_CPU_SECONDS = 15
 
 
-def read_help(program: Program, path: tuple[str, ...]) -> Manual:
+def read_help(ask: Callable[[Case], Result], path: tuple[str, ...]) -> Manual:
     texts = []
     for flag in ("--help", "-h"):
-        result = program.run(Case((*path, flag)), HELP_CPU_SECONDS)
+        result = ask(Case((*path, flag)))
         texts.append(result.stdout + result.stderr)
         found = manual.read(texts[-1], path)
         if found.options or found.subcommands or found.operands:
@@ -59,7 +58,7 @@ def find_base(
             demanded += _demanded(result, case, options)
     # Linters and comparers exit 1 on success, so the one that complained least may be right.
     case, result = min(tried.items(), key=lambda each: bool(each[1].stderr))
-    return Command(case, not result.stderr, options, result.cpu_seconds), result
+    return Command(case, not (result.stderr or result.is_help), options, result.cpu_seconds), result
 
 
 def _guesses(path: tuple[str, ...], page: Manual, formats: list[inputs.Format]) -> Iterator[Case]:

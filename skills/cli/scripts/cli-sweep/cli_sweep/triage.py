@@ -10,12 +10,14 @@ from toolkit import output
 from cli_sweep import crashes, inputs, repro, values
 from cli_sweep.cases import Case, Command, Given
 from cli_sweep.crashes import Crash
+from cli_sweep.history import History
 from cli_sweep.inputs import Input
 from cli_sweep.process import CPU_SECONDS, Program, Result
 
 MAX_FINDINGS = 40
 SLOWER_THAN_BASE = 10
 MEASURABLE_SECONDS = 0.2
+HELP_CPU_SECONDS = 15
 
 
 class Triage:
@@ -24,12 +26,29 @@ class Triage:
         self._lock = threading.Lock()
         self._causes: set[str] = set()
         self._stalling: set[tuple[tuple[str, ...], Input | None]] = set()
-        self._writer = repro.Writer(program.name)
+        self._held: list[tuple[Case, Crash]] = []
+        """Crashes from before the program was seen to do anything else."""
+        self.history = History()
+        self._writer = repro.Writer(program.name, self.history.control)
+
+    def ask_for_help(self, case: Case) -> Result:
+        result = self._program.run(case, HELP_CPU_SECONDS)
+        self.history.add_help(case, result, self._crash(case, result))
+        return result
 
     def run(self, case: Case, command: Command | None = None) -> Result:
         """Run a case and report what it shows. With no `command` to compare it with, only a crash counts."""
         result = self._program.run(case, _allowance(command))
-        if crash := self._crash(case, result):
+        crash = self._crash(case, result)
+        result = self.history.add(case, result, crash)
+        with self._lock:
+            held, self._held = (self._held, []) if self.history.starts else ([], self._held)
+        for earlier in held:
+            self._report_crash(*earlier, None)
+        if crash and not self.history.starts:
+            # An input is blamed only if the program works without it.
+            self._held.append((case, crash))
+        elif crash:
             self._report_crash(case, crash, command)
         elif command and command.accepted and result.ending != "exited":
             if case.input and case.input.records:
@@ -74,7 +93,11 @@ class Triage:
         while smaller := next((each for each in _smaller(case, base) if self._shows(each, crash)), None):
             case = smaller
         if not self._was_asked_for(case, base) and self._is_new(crash.signature, crash.place):
-            self._writer.crash(case, crash, _trigger(case, base), _is_valid(case, command))
+            # With nothing known to work, the first guess at an input may have no part in it.
+            is_bare = case == base and self._shows(Case(case.path), crash)
+            blamed = Case(case.path) if is_bare else case
+            self.history.taken[case] = True
+            self._writer.crash(blamed, crash, _trigger(case, base), _is_valid(case, command))
 
     def _shows(self, case: Case, crash: Crash) -> bool:
         again = self._crash(case, self._program.run(case))
@@ -112,6 +135,7 @@ class Triage:
         if not self._is_new(*(f"hang {cause}" for cause in causes if cause != _trigger(base, base))):
             return
         if self._program.run(case, 2 * _allowance(command)).ending != "exited":
+            self.history.taken[case] = True
             self._writer.hang(case, control, _trigger(case, base))
 
     def _report_growth(self, case: Case, command: Command) -> None:

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -47,7 +48,8 @@ def sweep(job: Job, name: str) -> None:
     # Its scripts differ from cli-sweep's only in their `run`.
     repro.SCRIPTS, repro.PREAMBLE = Path("exe-sweep"), PREAMBLE
     WindowsSweep(job, WindowsProgram(job, name)).run()
-    (output.NOTES / "cli-sweep.md").replace(output.NOTES / "exe-sweep.md")
+    if (notes := output.NOTES / "cli-sweep.md").exists():
+        notes.replace(output.NOTES / "exe-sweep.md")
 
 
 class WindowsProgram(Program):
@@ -62,20 +64,24 @@ class WindowsProgram(Program):
         if case.path[-1:] == ("-h",) and not re.search(r"(?m)^\s*-\w", result.stdout + result.stderr):
             result = self._invoke(Case((*case.path[:-1], "/?")), cpu_seconds)
         if case.path[-1:] in (("--help",), ("-h",)):
-            text = (result.stdout + result.stderr).replace("\r\n", "\n")
-            self._slashed |= {f"-{word}" for word in re.findall(SLASH_OPTION.pattern + r"(\w+)", text)}
-            return replace(result, stdout=SLASH_OPTION.sub("-", text), stderr="")
+            stdout, stderr = (each.replace("\r\n", "\n") for each in (result.stdout, result.stderr))
+            words = re.findall(SLASH_OPTION.pattern + r"(\w+)", stdout + stderr)
+            self._slashed |= {f"-{word}" for word in words}
+            return replace(result, stdout=SLASH_OPTION.sub("-", stdout), stderr=SLASH_OPTION.sub("-", stderr))
         return result
 
     def as_typed(self, case: Case) -> Case:
         """With its options as the program writes them, and without the closed pipe that only Linux has."""
         given = tuple(
-            replace(each, parameter=replace(each.parameter, flags=(f"/{each.parameter.name[1:]}",)))
+            replace(each, parameter=replace(each.parameter, flags=(self.as_written(each.parameter.name),)))
             if each.parameter.name in self._slashed
             else each
             for each in case.given
         )
         return replace(case, given=given, closed_pipe=False)
+
+    def as_written(self, option: str) -> str:
+        return f"/{option[1:]}" if option in self._slashed else option
 
     def _invoke(self, case: Case, seconds: float) -> Outcome:
         files: dict[str, bytes | None] = {FOLDER: None}
@@ -116,12 +122,17 @@ class WindowsSweep(Sweep):
         # It starts from a command of this sandbox's, which is then replaced.
         super().__init__(replace(job, target="true"))
         self._job, self._program, self._triage = job, program, WindowsTriage(program)
+        self._spell = program.as_written
+
+    def _as_written(self, unit: output.Unit) -> str:
+        command, _, option = unit.name.rpartition(" ")
+        return f"{command} {self._spell(option)}" if unit.unit == "options" else unit.name
 
 
 class WindowsTriage(Triage):
     def __init__(self, program: WindowsProgram) -> None:
         super().__init__(program)
-        self._writer = WindowsWriter(program)
+        self._writer = WindowsWriter(program, self.history.control)
 
     def compare_zones(self, command: Command) -> None:
         """Windows takes its time zone from no variable."""
@@ -134,8 +145,12 @@ class WindowsTriage(Triage):
 
 
 class WindowsWriter(repro.Writer):
-    def __init__(self, program: WindowsProgram) -> None:
-        super().__init__(program.name)
+    def __init__(self, program: WindowsProgram, control: Callable[[Case], tuple[Case, int]]) -> None:
+        def typed_control(case: Case) -> tuple[Case, int]:
+            sound, code = control(case)
+            return program.as_typed(sound), code
+
+        super().__init__(program.name, typed_control)
         self._as_typed = program.as_typed
 
     def crash(self, case: Case, crash: Crash, trigger: str, valid: bool) -> None:
@@ -147,7 +162,7 @@ class WindowsWriter(repro.Writer):
         cause = crash.marks[0]
         self._report(
             case,
-            f"crashes with {trigger}: {cause}",
+            f"crashes with {repro.blame(case, trigger)}: {cause}",
             "high",
             "A result, or an error message that says what is wrong.",
             f"It crashes: {cause}. {crash.message}",

@@ -1,6 +1,6 @@
 """Walks through a GUI program: finds its screens, and tries each one's plans."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ MAX_PATH = 16
 MAX_TRAIL = 30
 PATIENCE_SECONDS = 1
 RESERVE_SECONDS = 2
+HIDDEN_MENU = "Wine does not show a menu that the program builds as it runs"
+BEYOND = "It may reach beyond the program."
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +43,17 @@ class Explorer:
         self._shown: Mapping[str, Control] = {}
         self._fatal: set[tuple[Screen, Step]] = set()
         self._tried = Counter[Screen]()
+        self._used = defaultdict[Screen, set[str]](set)
         self._typed: set[str] = set()
         self._gaps: dict[str, str] = {}
 
     def run(self) -> None:
         launched = steps.start()
         if failure := steps.failure():
-            self._findings.add(failure, self._program, [[]])
-            output.tested(f"{self._program}: its start")
-            output.not_tested([(f"The screens of {self._program}", "it fails as it starts")])
+            # That may be the device's doing, so it is no finding. The host has seen it, and says so.
+            output.not_tested(
+                [(f"The screens of {self._program}", f"it fails as it starts: {failure['cause']}")]
+            )
             return
         self._look(None, [])
         if not self._shown:
@@ -91,7 +95,10 @@ class Explorer:
                     and self._shown.get(step.control, {}).get("text") == step.text
                 ):
                     continue
-                if failure := self._take(step):
+                failure = self._take(step)
+                self._used[screen].add(step.control)
+                self._typed |= {step.text} if step.do == "type" else set()
+                if failure:
                     done = plan[: plan.index(step) + 1]
                     self._findings.add(
                         failure, screen.title, [[*screen.path, step], screen.path + done, self._trail]
@@ -105,7 +112,6 @@ class Explorer:
                 if not self._shown and len(plan) == 1:
                     self._fatal.add((screen, plan[0]))
             self._tried[screen] += 1
-            self._typed |= {step.text for step in plan if step.do == "type"}
         except steps.Missing as cause:
             self._gaps.setdefault(f'Part of "{screen.title}"', str(cause))
             self._shown = {}
@@ -159,6 +165,11 @@ class Explorer:
             self._gaps |= {
                 name: "it may reach beyond the program" for name in names if plans.AVOIDED.search(name)
             }
+            output.units(
+                output.Unit("controls", _label(control), state="out_of_scope", why=BEYOND)
+                for name, control in self._shown.items()
+                if name != "window" and plans.AVOIDED.search(name)
+            )
             if len(names) == 1:
                 self._gaps[f'What is drawn in "{title}"'] = (
                     "it lists no controls; a model can go by screenshots"
@@ -167,7 +178,8 @@ class Explorer:
     def _note_hidden_menu(self) -> None:
         roles = {control["role"] for control in device.call("outline")}
         if "menubar" in roles and not roles & {"menu", "menuitem"}:
-            self._gaps["The menu bar"] = "Wine does not show a menu that the program builds as it runs"
+            self._gaps["The menu bar"] = HIDDEN_MENU
+            output.units([output.Unit("controls", "The menu bar", why=f"{HIDDEN_MENU}.")])
 
     def _check_time(self) -> None:
         if self._job.interrupted or self._job.remaining < RESERVE_SECONDS:
@@ -175,11 +187,11 @@ class Explorer:
 
     def _sum_up(self) -> None:
         for screen, tries in self._tried.items():
-            output.tested(
-                f'{self._program}, "{screen.title}": {len(screen.names) - 1} controls, {tries} tries'
-            )
+            if used := self._used[screen] - {"window"}:
+                share = f"{len(used)} of {len(screen.names) - 1} controls"
+                output.tested(f'{self._program}, "{screen.title}": {share}, {tries} tries')
         output.not_tested(self._gaps.items())
-        if self._tried:
+        if any(used - {"window"} for used in self._used.values()):
             output.looked_at(performance="Each window had to respond within 5 s of every step.")
         if {"", "0"} <= self._typed:
             output.looked_at(
@@ -192,3 +204,7 @@ class Explorer:
             for number, screen in enumerate(self._screens.values(), 1)
         }
         output.write_notes("exe-sweep", mapped)
+
+
+def _label(control: Control) -> str:
+    return output.line(control["label"] if control["role"] == "menuitem" else control["text"], 60)

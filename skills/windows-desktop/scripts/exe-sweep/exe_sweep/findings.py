@@ -29,6 +29,8 @@ print(failure or "It did not fail.", file=sys.stderr)
 if failure and failure["cause"] == {cause!r}:
     print({signature!r})
     sys.exit(1)
+# It failed in another way, perhaps before the steps were done.
+sys.exit(2 if failure else 0)
 """
 
 
