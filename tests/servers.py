@@ -30,6 +30,11 @@ class Server(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     @property
+    def asked(self):
+        """What sandboxes sent, without the host's own checks of the target's health."""
+        return [request for request in self.seen if "Prelude-Check" not in request.headers]
+
+    @property
     def methods(self):
         return {request.method for request in self.seen}
 

@@ -87,6 +87,6 @@ def test_no_finding_is_lost_or_doubled(new_prelude, serve, points):
     in_a_call = {"command", "before-a-findings-result-is-saved", "rerun", "review", "reviewers-command"}
     told = [request for request in model.requests if any(result.interrupted for result in request.results)]
     assert len(told) == len(in_a_call & set(points))
-    ran = Counter(request.path.strip("/") for request in target.seen)
+    ran = Counter(request.path.strip("/") for request in target.asked)
     for command in ("command", "before-a-findings-result-is-saved"):
         assert ran[command] == 1 + (command in points)

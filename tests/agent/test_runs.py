@@ -98,7 +98,7 @@ def test_a_run_gets_past_each_bad_input_that_can_be_retried_or_corrected(prelude
     ) as model:
         code, report = run(prelude, target, model)
     assert (code, report["status"]) == (0, "complete")
-    assert [request.path for request in target.seen if request.path != "/"] == ["/once"]
+    assert [request.path for request in target.asked if request.path != "/"] == ["/once"]
     assert [result.is_error for result in model.requests[6].results] == [True] * 3
 
 

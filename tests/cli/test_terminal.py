@@ -34,7 +34,7 @@ def test_the_panel_says_where_the_run_stands_and_obeys_no_escape(prelude, serve)
     assert plain.exit_code() == 130
     pilot.finish()
     assert terminal.exit_code() == 1
-    assert "Requests" not in terminal.screen and "Verified defects: 1" in terminal.screen
+    assert "Requests" not in terminal.screen and "Reproduced defects: 1" in terminal.screen
     assert terminal.raw.rindex("\x1b[?25h") > terminal.raw.rindex("\x1b[?25l")
 
 

@@ -9,8 +9,10 @@ from markdown_it import MarkdownIt
 
 from prelude import report as package
 from prelude.project.conclusion import shortfalls
+from prelude.project.coverage import UNIT_KINDS, Unit
 from prelude.project.records import Options, Traffic
 from prelude.report import Outline, build, html, markdown, markup, wording
+from prelude.report.coverage import STATES
 from tests.report.samples import HOSTILE, finding, saying, state
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -78,12 +80,20 @@ def test_the_report_opens_with_an_answer_that_the_evidence_bears_out(claimed, st
 
 
 def test_a_run_that_reached_nothing_or_lacks_a_review_is_incomplete():
-    answered = Traffic(outcomes={"answered": 1})
-    assert not shortfalls(state(traffic=answered), [finding()])
-    assert "Nothing was tested" in shortfalls(state(traffic=Traffic(outcomes={"refused": 9})), [])[0]
-    assert "reviewed" in shortfalls(state(traffic=answered, options=Options(model="m")), [finding()])[0]
-    assert "Nothing was tested" in shortfalls(state(kind="cli"), [])[0]
-    assert not shortfalls(state(kind="cli", tested=["--raw"]), [])
+    units = [Unit(unit="operations", name="GET /", state="exercised")]
+    assert not shortfalls(state(units=units), [finding()])
+    assert "no request reached" in shortfalls(state(traffic=Traffic(outcomes={"refused": 9})), [])[0]
+    assert "56 requests that reached" in shortfalls(state(traffic=Traffic(outcomes={"answered": 56})), [])[0]
+    assert "reviewed" in shortfalls(state(units=units, options=Options(model="m")), [finding()])[0]
+    assert "Nothing was exercised" in shortfalls(state(kind="cli", tested=["--raw"]), [])[0]
+    assert "cannot be checked" in shortfalls(state(units=units, options=Options(min_coverage=1)), [])[0]
+
+
+@pytest.mark.parametrize(("outcome", "believed"), [("exercised", True), ("turned_away", False)])
+def test_what_a_pilot_says_it_tried_stands_only_where_it_got_in(outcome, believed):
+    units = [Unit(unit="operations", name="GET /a", state=outcome, obstacle="login")]
+    report = build(state(units=units, tested=["GET /a"], blind_spots={"errors": "Every one."}), [])
+    assert (bool(report.tested), "Every one." in page(report)) == (believed, believed)
 
 
 def test_a_chinese_goal_gets_a_chinese_report():
@@ -99,10 +109,11 @@ def test_every_phrase_of_a_page_has_its_translation():
         words
         for _, words in re.findall(r"""say\((["'])(.+?)\1\)""", (folder / "page/report.html").read_text())
     }
-    for name in ("markdown.py", "outline.py"):
+    for name in ("markdown.py", "outline.py", "coverage.py"):
         for node in ast.walk(ast.parse((folder / name).read_text())):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("say"):
                 phrases |= {node.args[0].value} if isinstance(node.args[0], ast.Constant) else set()
     assert len(phrases) > 25
+    phrases |= {*UNIT_KINDS, *STATES.values()}
     assert phrases <= wording.CHINESE.keys()
     assert all(words.count("{}") == chinese.count("{}") for words, chinese in wording.CHINESE.items())

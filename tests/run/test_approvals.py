@@ -62,7 +62,7 @@ def test_production_is_only_read_until_a_person_approves_in_that_run(prelude, pr
     pilot = prelude.pilot(*command)
     assert pilot.shell(f"curl -s $PRELUDE_TARGET; {POST}")["stdout"] == "ok403 not-approved"
     assert "--approve production" in pilot.finish()["not_tested"][0]["why"]
-    assert [request.method for request in target.seen] == ["POST", "GET"]
+    assert [request.method for request in target.asked] == ["POST", "GET"]
     assert [entry["approved"] for entry in prelude.audit("approval")] == [True, False]
     assert [entry["code"] for entry in prelude.audit("refusal")] == ["not-approved"]
 

@@ -113,6 +113,19 @@ def test_a_short_run_on_a_site_passes_only_with_the_right_password(prelude, serv
     assert (done.returncode, said in done.stdout) == (code, True), done.stdout
 
 
+@pytest.mark.parametrize("reads_spec", [True, False])
+def test_a_model_is_held_to_the_spec_that_it_was_served_and_cannot_claim_more(prelude, serve, reads_spec):
+    url = serve(Shop(public=True)).url
+    pilot = prelude.pilot("test", url, "--min-coverage", "50%")
+    pilot.shell(f"echo {curl('/me')} {curl('/openapi.json') * reads_spec}")
+    claim = {"unit": "operations", "name": "GET /orders", "url": f"{url}/orders", "state": "exercised"}
+    pilot.call("test_progress", units=[claim])
+    report = pilot.finish()
+    (row,) = report["coverage"]
+    assert (row["exercised"], row["known"]) == (1, 5 if reads_spec else 2)
+    assert ["Only 20%" in reason for reason in report["reasons"]] == [True] * reads_spec
+
+
 def test_sigterm_stops_the_run_as_ctrl_c_does(prelude, serve):
     target = serve(Shop(public=True))
     running = prelude.spawn("test", target.url, "--json")

@@ -24,6 +24,8 @@ class Effort:
     requests: int | None = None
     """How many reached the target. None where it is not tested by requests."""
     min_coverage: float | None = None
+    mapped: bool = True
+    """Whether anything is known of the target beyond what was asked of it."""
 
 
 def shortfall(units: Sequence[Unit], effort: Effort) -> str | None:
@@ -35,6 +37,8 @@ def shortfall(units: Sequence[Unit], effort: Effort) -> str | None:
         return f"{_nothing(units, effort)} {_explain(away, effort)}".strip()
     if len(counted) > len(exercised):
         return f"The target turned away more than it accepted. {_explain(counted, effort)}"
+    if effort.min_coverage and not effort.mapped:
+        return "Nothing listed what the target has, so --min-coverage cannot be checked. Give --spec."
     allowed = [each for each in units if each.state != "out_of_scope"]
     percent = 100 * sum(each.state == "exercised" for each in allowed) / len(allowed)
     if effort.min_coverage and percent < effort.min_coverage:

@@ -273,6 +273,7 @@ class RunState(BaseModel):
             credentials=names + ["the saved session"] * bool(self.options.storage_state),
             requests=self.traffic.answered if self.kind == "http" else None,
             min_coverage=self.options.min_coverage,
+            mapped=bool(self.declared) or self.kind != "http",
         )
 
     @property

@@ -101,6 +101,8 @@ class Report(BaseModel):
     findings: list[ReportedFinding]
     coverage: list[Row] = []
     units: list[Unit] = []
+    mapped: bool = True
+    """False where only what was asked for is known, so that the target may have far more."""
     remedy: str = ""
     """What would let in most of what was turned away."""
     left_behind: list[str] = []
@@ -149,6 +151,7 @@ def _assemble(state: RunState, findings: Sequence[Finding]) -> Report:
         model=state.options.model,
         answer=_answer(state, findings),
         coverage=rows(state.units),
+        mapped=state.effort.mapped,
         remedy=reach.remedy(state.units, state.effort),
         tested=[each for each in state.tested if each not in missed],
         blind_spots={name: None if blind else state.blind_spots.get(name) for name in BLIND_SPOTS},

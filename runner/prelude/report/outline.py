@@ -91,6 +91,8 @@ class Outline:
         lines = coverage.sentences(report.coverage, say) or [
             say("Tested: {}. Not tested: {}.", len(report.tested), len(report.not_tested))
         ]
+        if report.coverage and not report.mapped:
+            lines.append(say("Only what was asked for is counted. With --spec, the rest would be too."))
         # A reason has given the remedy already.
         remedy = "" if any(report.remedy in reason for reason in report.reasons) else report.remedy
         lines += coverage.advice(report.units, remedy, say)

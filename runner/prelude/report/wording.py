@@ -15,8 +15,11 @@ CHINESE = {
     "Verified defects: {} ({}).": "已验证的缺陷：{} 个（{}）。",
     "Reproduced defects: {} ({}).": "已复现的缺陷：{} 个（{}）。",
     "No defect was reproduced.": "没有复现任何缺陷。",
+    "Only what was asked for is counted. With --spec, the rest would be too.": (
+        "只统计了请求过的部分。提供 --spec 后可统计全部。"
+    ),
     "Coverage": "覆盖情况",
-    "{} of {} {} exercised": "{2}共 {1} 个，已执行 {0} 个",
+    "{} of {} {} exercised": "已执行 {}/{} 个{}",
     "{}, as {}": "{}，身份为 {}",
     " and ": "、",
     "{} ({}).": "{}（{}）。",

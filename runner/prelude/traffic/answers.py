@@ -59,6 +59,8 @@ class Answer:
     """The first root field of a GraphQL request."""
     incidental: bool = False
     retry_after: float = 0
+    spec: bool = False
+    """Whether it was an OpenAPI or Swagger document."""
 
     @property
     def obstacle(self) -> Obstacle | None:
@@ -80,7 +82,7 @@ def read_answer(exchange: Exchange) -> Answer | None:
             return Answer("outage", None, "gave no answer")
         return None if exchange.outcome == "abandoned" else Answer("outage", None, "dropped the connection")
     media_type = header(exchange.response_headers, b"content-type").partition(";")[0].strip().lower()[:100]
-    field, destination, said = _root_field(exchange, url), "", f"answered {status}"
+    field, destination, said, spec = _root_field(exchange, url), "", f"answered {status}", False
     incidental = field.startswith("__") if field else paths.is_incidental(url.path[:MAX_PATH_CHARS])
     result = _BY_STATUS.get(status) or _by_class(status)
     if result == "redirected":
@@ -97,10 +99,10 @@ def read_answer(exchange: Exchange) -> Answer | None:
             if exchange.method != "GET" or not paths.is_sign_in(url.path[:MAX_PATH_CHARS]):
                 result, said = "login", SIGN_IN_PAGE
         else:
-            incidental = incidental or bool(_SPEC.search(body, 0, 400))
+            spec = bool(_SPEC.search(body, 0, 400))
     wait = header(exchange.response_headers, b"retry-after") if status in (429, 503) else ""
     retry_after = int(wait[:6]) if wait.isdecimal() else 0
-    return Answer(result, status, said, media_type, destination, field, incidental, retry_after)
+    return Answer(result, status, said, media_type, destination, field, incidental or spec, retry_after, spec)
 
 
 def header(headers: Headers, name: bytes) -> str:

@@ -10,6 +10,8 @@ from prelude.traffic.checks import Check
 from prelude.traffic.users import Users
 
 MAX_CANDIDATES = 8
+# So that whoever reads the target's log can tell these from the tests.
+MARK = (b"Prelude-Check", b"1")
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Asker:
         self._gate, self._users, self._seconds = gate, users, seconds
 
     async def ask(self, check: Check) -> Answer:
-        headers = self._users.renewed(check.headers)
+        headers = [*self._users.renewed(check.headers), MARK]
         exchange = await probe(self._gate(), check.method, check.url, headers, check.body, self._seconds)
         answer = read_answer(exchange) or Answer("outage", None, "gave no answer")
         self._users.observe(exchange, answer)

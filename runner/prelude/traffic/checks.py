@@ -20,7 +20,8 @@ MAX_SECONDS, MAX_BYTES, MAX_URL_CHARS = 3, 1024 * 1024, 500
 
 # They would change the answer, or belong to one connection.
 _NOT_REPEATED = re.compile(
-    rb"host|connection|proxy-.*|content-length|transfer-encoding|accept-encoding|if-.*|range|expect|upgrade",
+    rb"host|connection|prelude-check|proxy-.*|content-length|transfer-encoding|accept-encoding"
+    rb"|if-.*|range|expect|upgrade",
     re.IGNORECASE,
 )
 # A pilot may follow such a link on purpose. The host must not follow it again.

@@ -43,6 +43,14 @@ class Routes(dict[Key, Route]):
         """How many reached the target."""
         self._pages: dict[int, Key] = {}
 
+    @property
+    def spec(self) -> str | None:
+        """The URL of a spec that the target has served."""
+        return next(
+            (key.origin + key.path for key, each in self.items() if each.accepted and each.accepted.spec),
+            None,
+        )
+
     def is_page(self, url: Url) -> bool:
         route = self.get(Key("GET", url.origin, url.path, ""))
         if route and route.last.result == "redirected":

@@ -29,7 +29,7 @@ class ShippedTool:
     async def objection(self, run: Run) -> str | None:
         """Why it does not suit the target or the scope. Any other trouble shows when it runs."""
         printed = Capture(2000)
-        ended = await run.workbench.run(self._argv(run, "--fits"), printed.add, timeout=FIT_SECONDS)
+        ended = await run.workbench.run([self._path, "--fits", *_spec(run)], printed.add, timeout=FIT_SECONDS)
         return (
             one_line(str(printed.stderr), 600) or "It does not fit."
             if ended.exit_code == DOES_NOT_FIT
@@ -38,11 +38,13 @@ class ShippedTool:
 
     async def interrupt(self, run: Run) -> None:
         """Ask it to clean up and end."""
-        await run.workbench.run(
-            ["pkill", "--oldest", "--full", self._argv(run)[0]], Capture(0).add, timeout=10
-        )
+        await run.workbench.run(["pkill", "--oldest", "--full", self._path], Capture(0).add, timeout=10)
 
-    async def run(self, run: Run, seconds: float, *arguments: str) -> None:
+    async def run(self, run: Run, seconds: float) -> None:
+        run.progress(note=f"{self.title}, for up to {seconds:.0f} s.")
+        await self.call(run, seconds, *_spec(run))
+
+    async def call(self, run: Run, seconds: float, *arguments: str) -> None:
         """A line of stdout is a finding. On stderr, JSON is progress, and the last other line the error."""
         streams = {Kind.DATA: Lines(MAX_LINE_BYTES), Kind.STDERR: Lines(MAX_LINE_BYTES)}
         last_words = "It gave no reason."
@@ -65,8 +67,7 @@ class ShippedTool:
                     if len(run.state.reasons) < MAX_REASONS:
                         run.state.reasons.append(f"{self.title}: a line could not be recorded. {error}")
 
-        run.progress(note=f"{self.title}, for up to {seconds:.0f} s.")
-        argv = self._argv(run, "--max-time", f"{seconds:.0f}", *arguments)
+        argv = [self._path, "--max-time", f"{seconds:.0f}", *arguments]
         ended = await run.workbench.run(argv, take, timeout=seconds + OVERRUN_SECONDS, load=self.load)
         if ended.timed_out:
             why = "It overran its time and was ended, so it may have left test data behind."
@@ -76,9 +77,13 @@ class ShippedTool:
         elif ended.exit_code:
             raise InfrastructureError(f"{self.title} stopped. {ended.explanation or last_words}")
 
-    def _argv(self, run: Run, *arguments: str) -> list[str]:
-        path = f"/skills/{self.category}/scripts/{self.name}/run"
-        return [path, *arguments, *(["--spec", run.spec] if run.spec else [])]
+    @property
+    def _path(self) -> str:
+        return f"/skills/{self.category}/scripts/{self.name}/run"
+
+
+def _spec(run: Run) -> list[str]:
+    return ["--spec", run.spec] if run.spec else []
 
 
 API_SWEEP = ShippedTool("rest-api", "api-sweep", "The API sweep")

@@ -111,6 +111,10 @@ class HttpTarget(Target):
     def is_page(self) -> bool:
         return bool(self._watch and self._watch.routes.is_page(self.url))
 
+    @property
+    def spec(self) -> str | None:
+        return self._watch.routes.spec if self._watch else None
+
     async def doubt(self, gate: Gate, finding: Finding) -> str | None:
         assert self._watch
         return self._undeclared(gate, finding) or await self._watch.doubt(gate, finding.health)

@@ -66,6 +66,11 @@ class Target(ABC):
         """Whether its address has been seen to lead to a web page."""
         return False
 
+    @property
+    def spec(self) -> str | None:
+        """Where it has been seen to serve a description of itself."""
+        return None
+
     async def reset(self) -> None:  # noqa: B027
         """Return what the reruns reach to its first state, where that is possible."""
 
