@@ -9,7 +9,8 @@ from tests.knowledge.team import Remote, git
 from tests.messages_server import MODEL, MessagesServer, call, text, turn, use
 from tests.planted import ORDINARY, SECRETS
 
-CREDENTIAL, COOKIE = "Qx7" + "k2", "m4Z" + "q8w"
+# The proxy cannot mask a credential that is so short and so plain, so it gets into the sandbox.
+CREDENTIAL, COOKIE = "qw" + "zxk", "m4Z" + "q8w"
 VALUES = {each.name: each.value for each in SECRETS} | {"credential": CREDENTIAL, "short cookie": COOKIE}
 LINES = [*ORDINARY, *(each.text for each in SECRETS)]
 DUMP, KEY = "\n".join(LINES), SECRETS[1].text

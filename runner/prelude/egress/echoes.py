@@ -11,6 +11,20 @@ from prelude.egress.outcomes import Failure
 READABLE_CODINGS = (b"gzip", b"x-gzip", b"deflate")
 PIECE_BYTES = 256 * 1024
 MAX_INFLATED_PIECES = 64
+MIN_SECRET_CHARS = 6
+
+# Letters with digits, which is no word, no number and no part of a hash.
+_SHORT = re.compile(rb"(?=.*[0-9])(?=.*[G-Zg-z]).{4,5}")
+
+
+def can_be_masked(value: str) -> bool:
+    """Any other would be found in innocent text, and replacing it would garble the target's answers."""
+    return len(value) >= MIN_SECRET_CHARS or bool(_SHORT.fullmatch(value.encode()))
+
+
+def _search_for(secret: bytes) -> bytes:
+    literal = re.escape(secret)
+    return rb"(?<![A-Za-z0-9])%b(?![A-Za-z0-9])" % literal if _SHORT.fullmatch(secret) else literal
 
 
 class Echoes:
@@ -27,7 +41,7 @@ class Echoes:
         if secret not in self._replacements:
             self._replacements[secret] = replacement
             self._pattern = re.compile(
-                b"|".join(map(re.escape, sorted(self._replacements, key=len, reverse=True)))
+                b"|".join(map(_search_for, sorted(self._replacements, key=len, reverse=True)))
             )
 
     def replace(self, data: bytes) -> bytes:

@@ -116,6 +116,8 @@ class Sharing:
         base, seen, refusals = self._base, None, 0
         while True:
             theirs, own = self._pull(deadline, choices)
+            if self._config.review and base.memo.branch == self._config.main_branch:
+                raise GitFailed("With review, kb.branch in config.json must name another branch than main.")
             remote = {base.memo.branch: own}
             if not (self._config.review or self.conflicts):
                 remote[self._config.main_branch] = theirs
