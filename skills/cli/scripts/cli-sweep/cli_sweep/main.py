@@ -23,6 +23,7 @@ MAX_DEPTH = 3
 MAX_COMMANDS = 200
 SURVEY_SHARE = 0.5
 RESERVE_SECONDS = 0.3
+SAMPLE = "A sample input, added with --include, may help."
 NO_TIME = "The time ran out. Allow more with --max-time."
 
 Path = tuple[str, ...]
@@ -199,7 +200,7 @@ class Sweep:
             if path not in self._pages or not self._pages[path].subcommands
         } | self._left
         for path, command in sorted(self._commands.items()):
-            refusal = f"{_sentence(self._refusals.get(path, NO_TIME))} A sample input, added with --include, may help."
+            refusal = f"{_sentence(self._refusals.get(path, NO_TIME))} {SAMPLE}"
             for unit in self._triage.history.units(self._named(path), command, refusal, NO_TIME):
                 known[unit.unit, unit.name] = unit
         units = [
