@@ -82,6 +82,11 @@ SECRETS = [
     _labelled("hidden field", '<input type="hidden" name="csrf_to|ken" value="VALUE">'),
     _labelled("command line", "mysql -u root -|pVALUE shop"),
     _labelled("sentence", "the admin pass|word is VALUE"),
+    _labelled("listed environment", "APP_SEC|RET=VALUE", f"{made(7)};{made(3)}&a={made(7)}"),
+    _labelled("list", '{"api_|keys": ["first", "VALUE"]}'),
+    _labelled("token in a URL", "https://VALUE@git.example/shop.git", made(32)),
+    _issued("Telegram token", "1234567890:|AA", made(33)),
+    _issued("password hash", "$2|b$12$", made(53)),
     _labelled("Chinese", "数据库密码：VALUE，请保密"),
 ]
 

@@ -29,6 +29,7 @@ def test_exact_values_go_wherever_they_stand_and_the_longest_first():
         "curl -H 'X-Api-Key: SECRET' http://shop.example/",
         '{"access_token": "SECRET", "user": "bob"}',
         "http://shop.example/?api_key=SECRET&page=2",
+        "user: bob\npassword: SECRET\n",
         "postgres://bob:SECRET@db.example/shop",
         "-----BEGIN EC PRIVATE KEY-----SECRET-----END EC PRIVATE KEY-----",
     ],
@@ -150,6 +151,10 @@ def test_a_secret_goes_however_it_is_surrounded(secret):
 )
 def test_ids_hashes_and_prose_survive(text):
     assert Redactor().text(text) == text
+
+
+def test_a_passphrase_of_several_words_goes_whole():
+    assert Redactor().text("passphrase: plum orchard gate\nuser: bob") == f"passphrase: {MARK}\nuser: bob"
 
 
 def test_a_cookies_flags_survive():

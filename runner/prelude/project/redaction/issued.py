@@ -35,21 +35,29 @@ _TOO_COMMON, _MISSING = {"ext_", "API-", "ion_", "v1.0-"}, {"hf_", "sk-", "whsec
 _PEM_EDGE = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _PEM_BODY = re.compile(r"(?:\s*(?:[\w-]{1,20}: [^\n]{1,80}\n|[A-Za-z0-9+/=]{16,}))+|[^-]{1,4096}(?=-----END)")
 _PEM_BODY_BACKWARDS = re.compile(r"\s*[A-Za-z0-9+/=]+(?:\s+[A-Za-z0-9+/=]{16,})*")
-# The scanner wants a JWT to be long, and an Azure secret to have its tenant's id beside it.
+# The scanner finds these only beside their issuer's name or another key, or not at all.
 _FORMS = {
     "eyJ": re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]*+){0,3}(?<!\.)"),
     "Q~": re.compile(r"[\w~.-]{3}\dQ~[\w~.-]{31,34}"),
+    "@": re.compile(r"(?<=://)[A-Za-z0-9]{20,256}(?=@)"),
+    ":AA": re.compile(r"\d{8,10}:AA[\w-]{30,40}"),
+    "key-": re.compile(r"(?<![\w-])key-[0-9a-f]{32}\b"),
+    "-us": re.compile(r"\b[0-9a-f]{32}-us\d\d?\b"),
+    "/webhooks/": re.compile(r"(?<=/webhooks/)\d{17,20}/[\w-]{50,100}"),
+    ".G": re.compile(r"(?<![\w-])[MNO][\w-]{23,27}\.G[\w-]{5}\.[\w-]{27,40}"),
+    # A password's hash.
+    "$": re.compile(r"(?:\$(?:2[aby]|[156y]|apr1|argon2id?)|\bpbkdf2_sha\d+)\$[\w./+=,$]{20,200}"),
 }
 
 
 def find(text: str) -> Iterator[Span]:
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
-    if not _TOKEN.search(text):
-        return
     for needed, form in _FORMS.items():
         if needed in text:
             yield from (match.span() for match in form.finditer(text))
+    if not _TOKEN.search(text):
+        return
     yield from _by_prefix(text)
     # One byte for each character, so that its offsets are the text's.
     data = text.encode("ascii", "replace").translate(_ENDINGS)
@@ -65,7 +73,10 @@ def _by_prefix(text: str) -> Iterator[Span]:
     for token in _TOKEN.finditer(text):
         for match in prefixed.finditer(token[0]):
             parts = _PART.findall(match["rest"])
-            if any(len(part) >= 16 or (len(part) >= 8 and looks_random(part)) for part in parts):
+            generated = any(len(part) >= 16 or (len(part) >= 8 and looks_random(part)) for part in parts)
+            # A prefix of four letters or fewer may start an ordinary name, as in `apk_release_v2`.
+            telling = match.start("rest") - match.start() > 4 or match[0].startswith("gh")
+            if generated or (telling and looks_random(match["rest"])):
                 yield token.start() + match.start(), token.start() + match.end()
 
 
@@ -95,7 +106,7 @@ def _prefixed() -> re.Pattern[str]:
     rules = _scanner().rules
     patterns = (rules.detail(rule["id"])["pattern"] for rule in rules.metadata() if rule["visible"])
     prefixes = ({prefix for pattern in patterns for prefix in _prefixes(pattern)} - _TOO_COMMON) | _MISSING
-    listed = "|".join(map(re.escape, sorted(prefixes, key=lambda prefix: (len(prefix), prefix))))
+    listed = "|".join(map(re.escape, sorted(prefixes, key=lambda prefix: (-len(prefix), prefix))))
     rest = r"[\w+-]{10,}+(?:[./][\w+-]{16,}+)*+={0,2}"
     return re.compile(rf"(?<![A-Za-z0-9])(?:{listed})(?P<rest>{rest})")
 

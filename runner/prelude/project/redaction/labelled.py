@@ -20,7 +20,7 @@ _LABEL = re.compile(
     rf"|(?P<token>(?:{_KEYS})[_ -]?key|secret|token|sess(?:ion)?[_-]?id|authorization|cookie|密钥|令牌)"
     r"|(?P<hint>session|credentials?|pass|pwd?|sid|jwt|otp|pin|auth|[cx]srf|key|sig(?:nature)?|bearer))"
     r"(?:[_-]?(?:key|base|hash|digest|value|confirm(?:ation)?|\d)){0,4}+"
-    r"(?(hint)|(?P<more>(?:[_-][a-z\d]{1,20}){1,3}?(?![\w-]))??)(?![a-z_-])"
+    r"(?(hint)|(?P<more>s|(?:[_-][a-z\d]{1,20}){1,3}?(?![\w-]))??)(?![a-z_-])"
 )
 _QUOTED = (
     r"""(?:[bfru](?=["']))?(?:"(?P<double>(?:[^"\\\n]|\\.)++)|'(?P<single>(?:[^'\\\n]|\\.)++)"""
@@ -35,14 +35,18 @@ _TAGS = r"(?:\s*+<[^<>]{1,100}>){1,6}\s*+"
 _PATTERNS: dict[Form, str] = {
     "paired": r"""["'](?:\s*+:\s*+\{|,|[^<>\n,{}]{0,60}?)\s*+["']?\b(?:value|content)["']?\s?[=:]\s?"""
     + _QUOTED,
+    "several": r"""["']?\s?[:=]\s?\[\s*+["'](?P<items>[^\]"']++(?:["'],\s*+["'][^\]"']++)*+)""",
+    "phrase": r": (?P<words>[a-z]++(?: [a-z]++){1,7})(?=\r?\n|\Z)",
     "assigned": r"""(?:["'`]\]?|\]|\*\*)?[ \t]*+(?:=>|:=|=(?!=))(?:[ \t]++(?![\w.-]+=[^=\s]))?""" + _VALUE,
     "listed": rf"""(?:["'`]|\*\*)?[ \t]*+[:：](?!:)(?:\*\*(?= ))?(?:{_TAGS}|[ \t]*+){_VALUE}""",
     "tagged": rf"""(?:>|(?=</t[dh]>|</dt>){_TAGS}){_VALUE}(?=["']?\s*+<)""",
-    "spoken": r"(?:(?: (?:for|of) (?:the )?[\w@.-]{1,40})?(?: is| was| to| of| \|)?:?[ \t]++|[是为] ?)"
-    + _VALUE,
+    "spoken": r"(?:(?: (?:for|of) (?:the )?[\w@.-]{1,40})?"
+    r"(?: is| was| to| of| \|)?(?::\s++|[ \t]++)|[是为] ?)" + _VALUE,
 }
 _FORMS = {form: re.compile(pattern) for form, pattern in _PATTERNS.items()}
-_COOKIES = re.compile(r"""["']?\s?[:=]\s?\[?["']?""")
+# In a listing of the environment nothing is quoted or escaped, so a value ends only with its word.
+_REST_OF_WORD = re.compile(r"""(?:(?!</|<br|&(?:quot|lt|#\w+);|\\[nrt"'\\]|[;,.)]+(?:\s|$))[^\s"'`])*+""")
+_COOKIES = re.compile(r"""["']?\s?[:=,]\s?\[?["']?""")
 _COOKIE = re.compile(
     r" ?(?:secure|httponly|partitioned|(?:path|domain|expires|max-age|samesite|priority)=[^;\n]{0,100});"
     r"""| ?(?!(?:path|domain|expires|max-age|samesite|priority)=)[^\s=;"',]{1,100}="""
@@ -52,12 +56,14 @@ _PLACED = {
     "@": re.compile(r"""://[^\s/:@"']{0,256}:(?P<secret>[^\s/"'<>]{1,256})(?=@)"""),
     "curl ": re.compile(r"""\s(?:-u|--user)[ =]?["']?[^\s:"']{1,100}:(?P<secret>[^\s"']++)"""),
     "mysql": re.compile(r"""mysql[^\n]{0,100}? -p["']?(?P<secret>[^\s"']++)"""),
+    "identified by": re.compile(r"identified by '(?P<secret>[^'\n]++)"),
     "digest ": re.compile(r'\bresponse="(?P<secret>[0-9a-f]{32,64})'),
 }
 # A placeholder, a variable that a script reads, or a mask is no secret, and tells the reader something.
 _HARMLESS = re.compile(
-    r"(?:\w+ )?(?:prelude-\w+-placeholder\S{0,2}|\$[a-z_]\w*|\$?\{[\w(].*|\$\(.*|%(?:\(\w+\))?s|<[\w -]+>"
-    r"|\[redacted\]|x{3,})|(?:bearer|basic|token) ?|[\W_]*"
+    r"(?:\w+ )?(?:prelude-\w+-placeholder\S{0,2}|\$(?-i:[A-Z_][A-Z0-9_]*|[A-Za-z_]+\d?)|\$?\{[\w(].*|\$\(.*"
+    r"|%(?:\(\w+\))?s|<[\w -]+>|\[redacted\]|x{3,})|(?:bearer|basic|token) ?|[\W_]*",
+    re.I,
 )
 _PUNCTUATION = ".,:)]}?"
 
@@ -67,14 +73,14 @@ def find(text: str) -> Iterator[Span]:
     lower = text.replace("İ", "I").lower()
     for needed, pattern in _PLACED.items():
         if needed in lower:
-            places = pattern.finditer(lower)
-            yield from (each.span("secret") for each in places if not _HARMLESS.fullmatch(each["secret"]))
+            spans = (each.span("secret") for each in pattern.finditer(lower))
+            yield from (span for span in spans if not _HARMLESS.fullmatch(text, *span))
     at = 0
     while label := _LABEL.search(lower, at):
         at = label.end()
         for span in _cookies(lower, label) or _value(text, lower, label):
             at = span[1]
-            if not _HARMLESS.fullmatch(lower, *span):
+            if not _HARMLESS.fullmatch(text, *span):
                 yield span
 
 
@@ -114,7 +120,13 @@ def _value(text: str, lower: str, label: re.Match[str]) -> list[Span]:
                 quoted=match.lastgroup != "bare",
                 after=text[last : last + 20],
             )
-            return [_span(pattern.match(lower, end) or match)] if mention.is_secret else []
+            if mention.is_secret:
+                first, last = _span(pattern.match(lower, end) or match)
+                if first == end + 1 and mention.is_variable and not _HARMLESS.fullmatch(text, first, last):
+                    last = rest.end() if (rest := _REST_OF_WORD.match(lower, last)) else last
+                return [(first, last)]
+            if form != "phrase":
+                break
     return []
 
 

@@ -6,8 +6,15 @@ from typing import Literal
 
 from prelude.project.redaction.words import has_random_run, is_made_up, is_ordinary, looks_random
 
-Form = Literal["paired", "assigned", "listed", "tagged", "spoken"]
-"""`name="token" value="x"`; `token=x`; `token: x`; `<token>x<`, or a table's next cell; `the token is x`."""
+Form = Literal[
+    "paired",  # name="token" value="x"
+    "several",  # "tokens": ["x", "y"]
+    "phrase",  # password: some plain words
+    "assigned",  # token=x
+    "listed",  # token: x
+    "tagged",  # <token>x</token>, or the next cell of a table
+    "spoken",  # the token is x
+]
 
 _IN_PATH = re.compile(r"/[\w.{}-]*$")
 _ADDRESS = re.compile(r"\.{0,2}/[\w.{}-]*(?:/|$)|\w+://")
@@ -50,6 +57,12 @@ class Mention:
             return False
         if (self.form == "spoken" or self.strength == "hint" or self.more) and _ADDRESS.match(value):
             return False
+        if self.form == "phrase":
+            return self.strength == "password" and not self.more and not is_ordinary(value.split()[0])
+        if self.form == "several":
+            return (
+                self.strength != "hint" and not _ABOUT_A_SECRET.search(self.more) and has_random_run(value, 6)
+            )
         if self.more:
             return (
                 self.form != "spoken" and not _ABOUT_A_SECRET.search(self.more) and has_random_run(value, 8)
@@ -61,6 +74,11 @@ class Mention:
         if self.label in ("pin", "otp"):
             return len(value) >= 4 and value.isdigit()
         return self._is_spoken_secret if self.form == "spoken" else self._is_stated_secret
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether it is written as a variable of the environment is."""
+        return self.form == "assigned" and self.written.isupper() and not self.before.endswith(("?", "&"))
 
     @property
     def _is_message(self) -> bool:
