@@ -88,6 +88,14 @@ class Result:
         ]
 
     @property
+    def units(self) -> dict[str, dict[str, Any]]:
+        """As the host keeps them: a later word on a unit updates the earlier."""
+        known: dict[str, dict[str, Any]] = {}
+        for unit in self.progress("units"):
+            known.setdefault(unit["name"], {}).update(unit)
+        return known
+
+    @property
     def not_tested(self) -> dict[str, str]:
         return {gap["what"]: gap["why"] for gap in self.progress("not_tested")}
 

@@ -157,12 +157,11 @@ def test_a_target_that_is_lost_is_exit_3_and_no_finding(serve, sweep):
     assert "stopped answering" in result.stderr[-1]
 
 
-@pytest.mark.parametrize(("status", "fix"), [(401, "credential"), (404, "path")])
-def test_an_api_that_accepts_nothing_is_exit_3(serve, sweep, status, fix):
-    result = sweep(serve(lambda seen: (status, {})).url, OPEN)
+def test_an_api_that_knows_no_operation_of_its_spec_is_exit_3(serve, sweep):
+    result = sweep(serve(lambda seen: (404, {})).url, OPEN)
 
     assert result.code == 3
-    assert fix in result.stderr[-1]
+    assert "path" in result.stderr[-1]
 
 
 @pytest.mark.parametrize("content", [None, "{not: [yaml", json.dumps({"some": "json"})])

@@ -59,8 +59,11 @@ def test_it_changes_and_deletes_only_its_own_objects(serve, sweep):
     for method, path in writes(api) - {("POST", "/notes")}:
         assert path.startswith("/notes/") and int(path.split("/")[2]) >= 500, (method, path)
     assert not any(what.startswith("Schemathesis") for what in result.not_tested)
-    for left_out in ("DELETE /notes", "PATCH /users/{id}", "PUT /settings", "POST /cache/flush"):
+    for left_out in ("DELETE /notes", "PATCH /users/{id}", "PUT /settings"):
         assert "did not create" in result.not_tested[left_out]
+        assert "state" not in result.units[left_out]
+    assert "by its name" in result.not_tested["POST /cache/flush"]
+    assert result.units["POST /cache/flush"]["state"] == "out_of_scope"
 
 
 def test_without_destructive_it_says_what_it_left_behind(serve, sweep):

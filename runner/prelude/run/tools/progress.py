@@ -50,8 +50,12 @@ async def test_progress(run: Run, arguments: Progress) -> Message:
         before = state.blind_spots.get(name, "") if state.pilot == "sweep" else ""
         state.blind_spots[name] = before if text in before else f"{before} {text}".strip()[:MAX_ACCOUNT_CHARS]
     if arguments.units:
-        named = [Declared(**redactor.data(each.model_dump())) for each in arguments.units]
-        latest = {(each.unit, each.name): each for each in [*state.declared, *named]}
+        latest = {(each.unit, each.name): each for each in state.declared}
+        for each in arguments.units:
+            # Two tools may know of one unit, and the second must not erase what the first said of it.
+            given = redactor.data(each.model_dump(exclude_unset=True))
+            known = latest.get(key := (given["unit"], given["name"]))
+            latest[key] = Declared(**(known.model_dump() if known else {}) | given)
         state.declared = list(latest.values())[:MAX_UNITS]
     if load := arguments.load:
         state.load = [*state.load, LoadTest(**redactor.data(load.model_dump()))][-MAX_LOAD_TESTS:]

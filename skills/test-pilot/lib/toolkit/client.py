@@ -1,4 +1,4 @@
-"""The only way to the target: paced, bounded in time and size, and never following a redirect.
+"""The only way to the target: paced, bounded, held to the caution rule, and never following a redirect.
 
 Each request has a connection of its own, as in a repro script, so a reset is never a stale keep-alive.
 """
@@ -12,9 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from toolkit import caution
 from toolkit.errors import OutOfTime
 from toolkit.exchange import Ending, Request, Response
 from toolkit.settings import READING, Settings
+from toolkit.throttle import Throttle
 from toolkit.traffic import Traffic
 
 HEADERS = {"User-Agent": "prelude-sweep", "Connection": "close"}
@@ -26,10 +28,11 @@ _UNREACHABLE = ("connect-failed", "resolve-failed", "tls-failed")
 
 
 class Client:
-    def __init__(self, settings: Settings, deadline: float) -> None:
+    def __init__(self, settings: Settings, deadline: float, throttle: Throttle | None = None) -> None:
         self.settings = settings
         self.deadline = deadline
         self.traffic = Traffic()
+        self.throttle = throttle or Throttle()
         self.sent = 0
         self.latency = 0.02  # a moving average
         self.last_answered = 0.0  # when the newest request that got an answer was sent
@@ -52,6 +55,8 @@ class Client:
         is_query = (request.method, request.path) == ("POST", self.settings.scope.graphql)
         if self.settings.missing_permission(request.method) and not is_query:
             return "method"
+        if not is_query and self.settings.acts(request.path, request.method, request.cleared):
+            return caution.WHY
         return "a login is never swept" if self.settings.is_login(request.path) else None
 
     def at_once(self, request: Request, times: int) -> list[Response]:
@@ -62,15 +67,23 @@ class Client:
             self._wait_for_turn()
         gate = threading.Barrier(times, timeout=PATIENCE)
         with ThreadPoolExecutor(times) as pool:
-            return list(pool.map(lambda _: self._send(request, PATIENCE, _BODY_LIMIT, gate), range(times)))
+            answers = list(pool.map(lambda _: self._send(request, PATIENCE, _BODY_LIMIT, gate), range(times)))
+        for answer in answers:
+            self.throttle.heed(answer, self.deadline, is_retry=False)
+        return answers
 
     def send(self, request: Request, timeout: float = PATIENCE, limit: int = _BODY_LIMIT) -> Response:
         if why := self._why_refused(request):
             return Response(request, Ending.REFUSED, detail=why)
+        if standing := self.throttle.standing_answer(request.path):
+            return replace(standing, request=request)
         writes, was_crowded = request.method not in READING, not self.traffic.one_writer
-        with self.traffic.request(writes):
-            self._wait_for_turn()
-            response = self._send(request, timeout, limit)
+        for is_retry in (False, True):
+            with self.traffic.request(writes):
+                self._wait_for_turn()
+                response = self._send(request, timeout, limit)
+            if not self.throttle.heed(response, self.deadline, is_retry):
+                break
         if writes and was_crowded and response.status == 503:
             # Most often a database lock that our other writes held.
             self.traffic.one_writer = True
@@ -91,12 +104,14 @@ class Client:
 
     def _wait_for_turn(self) -> None:
         with self._lock:
-            turn = max(self._next_turn, time.monotonic())
+            turn = max(self._next_turn, self.throttle.not_before, time.monotonic())
             if turn >= self.deadline:
                 raise OutOfTime
             self._next_turn = turn + self._interval
-            self.sent += 1
         time.sleep(max(0.0, turn - time.monotonic()))
+        # Meanwhile another request may have been told to wait, or a signal may have come.
+        if time.monotonic() < self.throttle.not_before or turn >= self.deadline:
+            self._wait_for_turn()
 
     def _connection(self, timeout: float) -> http.client.HTTPConnection:
         address = self.settings.target.netloc.rpartition("@")[2]
@@ -145,6 +160,7 @@ class Client:
 
     def _observe(self, response: Response, started: float, waited: float) -> None:
         with self._lock:
+            self.sent += 1
             if response.status:
                 self.last_answered = max(self.last_answered, started)
                 self.unanswered = 0
@@ -157,9 +173,6 @@ class Client:
                 self.unanswered += 1
             if waited > 1 or response.detail == "queue-full":
                 self.last_queued = time.monotonic()
-            if response.status == 429:
-                pause = min(_number(response.headers.get("retry-after")) or 0.2, 5)
-                self._next_turn = max(self._next_turn, time.monotonic() + pause)
 
 
 def _read(answer: http.client.HTTPResponse, until: float, limit: int) -> tuple[Ending, bytes]:

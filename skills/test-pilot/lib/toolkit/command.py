@@ -1,6 +1,7 @@
 """A tool's command: its arguments, its clock and its exit code.
 
-0 it ran (or fits), 2 the user's mistake, 3 the target was lost or the tool failed, 4 it does not fit.
+0 it ran, fits or was turned away, 2 the user's mistake, 3 the target was lost or the tool failed,
+4 it does not fit.
 """
 
 import argparse
@@ -10,14 +11,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from toolkit import output
 from toolkit.client import GRACE, Client
-from toolkit.errors import OutOfTime, TargetError, Unfit, UsageError
+from toolkit.errors import OutOfTime, TargetError, TurnedAway, Unfit, UsageError
 from toolkit.scope import Scope, read_scope
 from toolkit.settings import read_nonce, read_settings
+from toolkit.throttle import Throttle
 
 _START_AND_EXIT = 0.7  # seconds that pass outside our clock
 _LAST_WORDS = 0.4  # of those, what a tool may take after its end to say what it did not reach
@@ -33,10 +35,23 @@ class Job:
     spec: str | None
     end: float  # by time.monotonic()
     interrupted: bool = False
+    error: Exception | None = None  # what ended its work
+    throttle: Throttle = field(default_factory=Throttle)
 
     @property
     def remaining(self) -> float:
         return self.end - time.monotonic()
+
+    @property
+    def why_unfinished(self) -> str:
+        """The true cause of whatever a tool did not get to."""
+        if self.interrupted:
+            return "the run was stopped"
+        if self.error:
+            return (
+                "the target stopped answering" if isinstance(self.error, TargetError) else "the tool stopped"
+            )
+        return "the target's pause outlasted the time" if self.throttle.unmet else "the time ran out"
 
     @property
     def spec_is_graphql(self) -> bool:
@@ -51,7 +66,7 @@ class Job:
 
     def client(self) -> Client:
         """A new client that stops at the job's end. Raises `Unfit` when the target is no URL."""
-        return Client(read_settings(os.environ), self.end)
+        return Client(read_settings(os.environ), self.end, self.throttle)
 
     def work(
         self, task: Callable[[], None], client: Client | None = None, reserve: Callable[[], float] = float
@@ -85,21 +100,31 @@ class Job:
         if client:
             client.deadline = 0
         if errors:
-            raise errors[0]
+            self.error = errors[0]
+            raise self.error
 
     def clean_up(self, task: Callable[[Client], None]) -> None:
         """Give a task a new client and the time that `work` held back."""
-        cleaner = threading.Thread(target=task, args=(self.client(),), daemon=True)
+        # A pause that outlasts the tool must not keep it from trying to remove its data.
+        client = Client(read_settings(os.environ), self.end, None if self.throttle.unmet else self.throttle)
+        cleaner = threading.Thread(target=task, args=(client,), daemon=True)
         cleaner.start()
         cleaner.join(max(0.0, self.remaining))
 
 
-def main(name: str, fits: Callable[[Job], None], run: Callable[[Job], None]) -> NoReturn:
+def main(
+    name: str,
+    fits: Callable[[Job], None],
+    run: Callable[[Job], None],
+    map_only: Callable[[Job], None] | None = None,
+) -> NoReturn:
     """`fits` only reads, and raises `Unfit`. If it cannot tell in time, the tool gets its turn."""
     parser = argparse.ArgumentParser(prog=name, description="Tests PRELUDE_TARGET. See README.md beside it.")
     parser.add_argument("--max-time", type=_seconds, default=600, metavar="SECONDS")
     parser.add_argument("--spec", metavar="PATH_OR_URL")
     parser.add_argument("--fits", action="store_true", help="exit 0 if the tool suits the target, else 4")
+    if map_only:
+        parser.add_argument("--map", action="store_true", help="only declare what --spec describes")
     arguments = parser.parse_args()
     seconds = (_FITS_WITHIN if arguments.fits else arguments.max_time) - _START_AND_EXIT
     try:
@@ -108,11 +133,17 @@ def main(name: str, fits: Callable[[Job], None], run: Callable[[Job], None]) -> 
         job = Job(target, read_scope(os.environ), read_nonce(os.environ), arguments.spec, end)
         if arguments.fits:
             job.work(lambda: fits(job))
+        elif map_only and arguments.map:
+            job.work(lambda: map_only(job))
         else:
             _supervise(name, job)
             run(job)
+            if job.throttle.account:
+                output.not_tested([(f"What {name} could have done meanwhile", job.throttle.account)])
     except OutOfTime:
         pass
+    except TurnedAway as error:
+        output.not_tested([(f"All that {name} checks", str(error))])
     except Unfit as error:
         _exit(4 if arguments.fits else 2, str(error))
     except UsageError as error:

@@ -13,5 +13,9 @@ class TargetError(Exception):
     """The target is gone, or offers nothing to test. The message gives the fix."""
 
 
+class TurnedAway(Exception):
+    """The target lets the tool see nothing. The message says why, and the host judges the run."""
+
+
 class OutOfTime(Exception):
     """No time is left for another request."""

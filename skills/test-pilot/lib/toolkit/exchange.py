@@ -8,6 +8,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
+from toolkit import obstacles
+
 _MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]{0,300}>", re.DOTALL | re.IGNORECASE)
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?')
 
@@ -19,6 +21,8 @@ class Request:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes | None = None
     user: int | None = 0  # which of the scope's credentials it carries, if there is one
+    # The start of `path` that the caution rule need not judge: the tool has, or it names the tool's own data.
+    cleared: str = ""
 
 
 class Ending(Enum):
@@ -46,6 +50,12 @@ class Response:
     @property
     def accepted(self) -> bool:
         return 200 <= self.status < 400
+
+    @property
+    def obstacle(self) -> str | None:
+        """How the target turned the request away, if it did."""
+        page = self.text[:100_000] if "html" in self.media_type else ""
+        return obstacles.obstacle(self.status, self.headers.get("location", ""), page)
 
     @property
     def succeeded(self) -> bool:

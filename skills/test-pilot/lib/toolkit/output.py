@@ -27,7 +27,7 @@ class Unit:
     # Of a unit with a URL, the host takes only `out_of_scope`. It reads the rest from its traffic log.
     state: Literal["exercised", "turned_away", "out_of_scope", "not_reached"] | None = None
     why: str | None = None  # why it was not, or will not be, reached
-    incidental: bool = False  # a spec, a health check, a sign-in page or a help text
+    incidental: bool | None = None  # a spec, a health check, a sign-in page or a help text
 
 
 def clip(text: str, limit: int) -> str:
@@ -60,8 +60,8 @@ def not_tested(gaps: Iterable[tuple[str, str]]) -> None:
 
 
 def units(known: Iterable[Unit]) -> None:
-    """Declare units as soon as they are known. Naming one again updates it."""
-    items = [{key: value for key, value in asdict(_bounded(each)).items() if value} for each in known]
+    """Declare units as soon as they are known. Naming one again updates the parts that are given."""
+    items = [{k: v for k, v in asdict(_bounded(each)).items() if v not in (None, "")} for each in known]
     for start in range(0, len(items), _ITEMS_A_LINE):
         progress({"units": items[start : start + _ITEMS_A_LINE]})
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
+from toolkit import caution
 from toolkit.errors import Unfit
 from toolkit.scope import Credential, Scope, read_scope
 
@@ -18,6 +19,7 @@ class Settings:
     target: SplitResult
     nonce: str
     scope: Scope
+    has_saved_session: bool = False
 
     @property
     def credential(self) -> Credential | None:
@@ -53,6 +55,22 @@ class Settings:
         except ValueError:
             return None
 
+    def acts(self, path: str, method: str = "GET", cleared: str = "") -> bool:
+        """The caution rule. The words in the target's own URL are the user's choice."""
+        under = cleared or (self.base_path if is_under(path, self.base_path) else "")
+        return path != self.local(self.target.geturl()) and caution.acts(path, method=method, under=under)
+
+    def why_turned_away(self, obstacle: str) -> str:
+        """The reason for a tool that signs in by header alone. `obstacle` is such as "answered 401"."""
+        if not re.search("40[137]|sign-in", obstacle):
+            return f"it {obstacle}"
+        if self.credential:
+            return f"it {obstacle}, although the credential {self.credential.name} was sent"
+        if self.scope.logins or self.has_saved_session:
+            unused = f"the login of {self.scope.logins[0].name}" if self.scope.logins else "the saved session"
+            return f"it {obstacle}; this tool signs in only by a header, and cannot use {unused}"
+        return f"it {obstacle}, and the scope has no credential for the target"
+
     def is_login(self, path: str) -> bool:
         return _bare(path) in {_bare(login) for url in self.scope.never if (login := self.local(url))}
 
@@ -77,7 +95,8 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
             raise ValueError
     except ValueError:
         raise Unfit("Set PRELUDE_TARGET to a URL, such as http://localhost:8000.") from None
-    return Settings(target, read_nonce(environment), read_scope(environment))
+    has_saved_session = bool(environment.get("PRELUDE_STORAGE_STATE"))
+    return Settings(target, read_nonce(environment), read_scope(environment), has_saved_session)
 
 
 def read_nonce(environment: Mapping[str, str]) -> str:

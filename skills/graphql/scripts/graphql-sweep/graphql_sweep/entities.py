@@ -16,6 +16,7 @@ from toolkit.scope import Scope
 from graphql_sweep.documents import Root, Selection, fields_of, is_list, select
 from graphql_sweep.oracles import errors_of
 
+NEEDS_FUNCTIONAL = "the scope does not allow `functional`"
 _CREATING = {"create", "add", "new", "place", "register", "insert", "post", "submit", "write"}
 _UPDATING = {"update", "patch", "edit", "rename", "set", "change"}
 _DELETING = {"delete", "remove", "destroy"}
@@ -71,7 +72,7 @@ class Entities:
         for root in self._queries:
             self._add_collection(root)
         why = "it does not create an object, or it names one that the sweep could not create"
-        why = why if "functional" in self._scope.allowed else "the scope does not allow `functional`"
+        why = why if "functional" in self._scope.allowed else NEEDS_FUNCTIONAL
         self.model.gaps += [(root.label, why) for root in self._mutations if root.label not in self.used]
 
     def _learn_entity(self, root: Root, named: GraphQLNamedType, place: Slot) -> None:

@@ -2,7 +2,7 @@
 
 from toolkit import output
 from toolkit.command import Job
-from toolkit.errors import TargetError, Unfit
+from toolkit.errors import TargetError, TurnedAway, Unfit
 from toolkit.exchange import Ending
 
 from graphql_sweep.endpoint import locate
@@ -31,14 +31,16 @@ def run(job: Job) -> None:
         sweep = Sweep(NAME, client, given or introspect(client, path), path)
         sweep.run()
 
-    why = "the time ran out before its schema was read"
+    why = None
     try:
         job.work(work, client, lambda: sweep.clean_up_time if sweep else 0)
-    except (NoSchema, Unfit) as error:
+    except (NoSchema, Unfit, TurnedAway) as error:
         why = str(error)
     finally:
         if sweep:
             job.clean_up(sweep.clean_up)
-            sweep.conclude()
+            sweep.conclude(job.why_unfinished)
         else:
-            output.not_tested([("The GraphQL API", why)])
+            output.not_tested(
+                [("The GraphQL API", why or f"{job.why_unfinished} before its schema was read")]
+            )

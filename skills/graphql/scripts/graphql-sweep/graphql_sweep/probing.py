@@ -75,12 +75,14 @@ class Prober:
     def _of(self, subject: Subject) -> Iterator[list[Check]]:
         root = subject.root
         answer = self._ask(subject, {})
+        if turned_away := self._session.heard[-1][2] or (answer.status == 403 and "answered 403"):
+            raise Inconclusive(self._session.client.settings.why_turned_away(turned_away))
         ordinary = self._judge(subject, {}, "for an ordinary request", answer)
-        if answer.ok or ordinary or not oracles.errors_of(answer):
+        if answer.ok or ordinary or (at(answer.json, ("data",)) and not oracles.errors_of(answer)):
             self.answered.add(root.label)
             output.tested(root.label)
         else:
-            said = oracles.errors_of(answer)[0].get("message")
+            said = next((each.get("message") for each in oracles.errors_of(answer)), answer.status)
             self.gaps.append((f"{root.label}, in part", f"an ordinary request was refused: {said}"))
         yield ordinary
         if (crash := oracles.crash_in(answer)) and len(crash[1]) <= 1:
@@ -98,6 +100,7 @@ class Prober:
     def _ask(self, subject: Subject, changes: dict[Slot, Any]) -> Answer:
         session = self._session
         session.new_tag()
+        session.heard.clear()
         answer = oracles.ask(session, _call(subject, changes, subject.selection), subject.makes)
         session.clean_up()
         session.ids.clear()

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 from graphql import GraphQLError, GraphQLSchema, build_client_schema, build_schema, get_introspection_query
+from toolkit import output
 from toolkit.client import Client
-from toolkit.errors import UsageError
+from toolkit.errors import TurnedAway, UsageError
 
 from graphql_sweep.endpoint import post
 
@@ -48,5 +49,11 @@ def introspect(client: Client, path: str) -> GraphQLSchema:
     try:
         return build_client_schema(answer.json["data"], assume_valid=True)
     except _UNUSABLE:
+        if obstacle := "answered 403" if answer.status == 403 else answer.obstacle:
+            why = client.settings.why_turned_away(obstacle)
+            output.units(
+                [output.Unit("operations", f"POST {path}", "POST", client.settings.origin + path, why=why)]
+            )
+            raise TurnedAway(f"the schema at {path} could not be read: {why}") from None
         said = answer.detail or f"{answer.status} {answer.message[:120]}"
         raise NoSchema(f"introspection at {path} failed ({said}); name a schema file with --spec") from None

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
-from api_logic.inquiry import Inquiry, Session
+from api_logic.inquiry import Inquiry, Session, leftovers
 from api_logic.session import Inconclusive
-from api_sweep.operations import Operation
-from api_sweep.safety import sounds_drastic
 from graphql import GraphQLSchema
-from toolkit import output
+from toolkit import caution, output
 from toolkit.client import Client
-from toolkit.errors import OutOfTime
 
 from graphql_sweep.documents import Root, select
-from graphql_sweep.entities import Entities, Known
+from graphql_sweep.entities import NEEDS_FUNCTIONAL, Entities, Known
 from graphql_sweep.oracles import errors_of
 from graphql_sweep.probing import Prober, Subject
 
@@ -26,6 +24,18 @@ class Sweep:
             for verb, holder in (("query", schema.query_type), ("mutation", schema.mutation_type))
             for name, field in (holder.fields.items() if holder else ())
         ]
+        holders = {"query": schema.query_type, "mutation": schema.mutation_type}
+        self._units = {
+            root.label: output.Unit(
+                "operations",
+                f"{holders[root.verb]}.{root.name}",
+                "POST",
+                client.settings.origin + path,
+                root.name,
+            )
+            for root in self._roots
+        }
+        output.units(self._units.values())
         self._session = Session({}, client, Counter())
         self._prober = Prober(schema, self._session)
         self._prober.unfinished = dict.fromkeys(root.label for root in self._roots if root.verb == "query")
@@ -48,6 +58,7 @@ class Sweep:
         entities = Entities(roots, self._known, self._client.settings.scope, self._session)
         entities.learn()
         model = entities.model
+        self._explain(model.gaps)
         deletions = {entity.delete.label for entity in model.entities.values() if entity.delete}
         for label, (root, endpoint, selection, makes) in entities.used.items():
             if label not in deletions:
@@ -60,27 +71,39 @@ class Sweep:
         self._inquiry.run()
 
     def clean_up(self, client: Client) -> None:
-        self._session.client = client
-        with suppress(OutOfTime):
-            self._session.clean_up()
+        self._session.try_again(client)
         if self._inquiry:
             self._inquiry.clean_up(client)
 
-    def conclude(self) -> None:
-        unfinished = [
-            (f"{label}, wholly or in part", "the time ran out") for label in list(self._prober.unfinished)
-        ]
-        output.not_tested([*self._prober.gaps, *unfinished])
+    def conclude(self, unfinished: str) -> None:
+        """`unfinished` is why the rest was not reached."""
+        sessions = [self._session, *(self._inquiry.sessions if self._inquiry else ())]
+        output.not_tested(leftovers(self._tool, sessions, self._session.left))
+        left = list(self._prober.unfinished)
+        output.not_tested(
+            [*self._prober.gaps, *((f"{label}, wholly or in part", unfinished) for label in left)]
+        )
+        gaps = [*((label, unfinished) for label in left), *self._prober.gaps]
+        self._explain([(label.removesuffix(", in part"), why) for label, why in gaps])
         if asked := len(self._prober.answered):
             output.looked_at(
                 errors=f"graphql-sweep read the errors of {asked} of the root fields for crashes."
             )
         if self._inquiry:
-            self._inquiry.conclude()
+            self._inquiry.conclude(unfinished)
+
+    def _explain(self, gaps: list[tuple[str, str]]) -> None:
+        """Give the host the reason for each field that was not answered."""
+        left_alone = (caution.WHY, NEEDS_FUNCTIONAL)
+        output.units(
+            replace(self._units[label], why=why, state="out_of_scope" if why in left_alone else None)
+            for label, why in gaps
+            if label in self._units and label not in self._prober.answered
+        )
 
     def _is_harmless(self, root: Root) -> bool:
-        if drastic := sounds_drastic(Operation("GET", root.name)):
-            self._prober.gaps.append((root.label, "by its name, it may change or remove something"))
+        if drastic := caution.acts(f"/{root.name}", method="QUERY"):
+            self._prober.gaps.append((root.label, caution.WHY))
             del self._prober.unfinished[root.label]
         return not drastic
 

@@ -19,7 +19,7 @@ _BLIND_SPOTS = {
 }
 
 
-def report(tool: str, made: list[Check], unreached: Iterable[Check]) -> None:
+def report(tool: str, made: list[Check], unreached: Iterable[Check], unfinished: str) -> None:
     counts = Counter(map(_module, made))
     output.looked_at(
         **{
@@ -31,7 +31,7 @@ def report(tool: str, made: list[Check], unreached: Iterable[Check]) -> None:
     for where, topics in _by_operation(made).items():
         output.tested(f"The logic of {where}: {topics}")
     output.not_tested(
-        (f"More of the logic of {where}", f"the time ran out before {topics}")
+        (f"More of the logic of {where}", f"{unfinished} before {topics}")
         for where, topics in _by_operation(unreached).items()
     )
 

@@ -9,19 +9,20 @@ import hashlib
 import inspect
 import itertools
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from api_sweep.findings import brief, transcript
+from toolkit import obstacles
 from toolkit.exchange import Response
 from toolkit.output import clip, line
+from toolkit.scripts import freeze
 
+from api_logic import listing, session
 from api_logic.model import Check
 from api_logic.session import Api
 
-_SHARED = ("session.py", "listing.py")
 _WIDTH = 110
 
 
@@ -30,9 +31,7 @@ def write_up(tool: str, check: Check, api: Api, seen: str, exchanges: list[list[
     digest = hashlib.sha256(ascii((where, signature)).encode()).hexdigest()[:6]
     stem = "-".join(re.findall(r"[a-z0-9]+", f"{where} {check.oracle.__name__}".lower()))[:80]
     script, evidence = (Path(tool, f"{stem}-{digest}{suffix}") for suffix in (".py", ".txt"))
-    library = Path(tool, "api_logic")
-    library.mkdir(parents=True, exist_ok=True)
-    files = [shutil.copyfile(Path(__file__).with_name(name), library / name) for name in _SHARED]
+    files = freeze(Path(tool), session, listing, obstacles)
     script.write_text(_script(check, api, signature), encoding="utf-8")
     script.chmod(0o755)
     transcripts = (clip(transcript(each), 2500) for together in exchanges for each in together)
@@ -48,7 +47,7 @@ def write_up(tool: str, check: Check, api: Api, seen: str, exchanges: list[list[
         "basis": basis[:1].upper() + basis[1:],
         "steps": steps[-15:],
         "repro": str(script),
-        "files": [str(file) for file in files],
+        "files": files,
         "signature": signature,
         "evidence": [str(evidence)],
     }
@@ -70,11 +69,12 @@ def _script(check: Check, api: Api, signature: str) -> str:
     kinds: dict[str, Any] = {}
     while more := {n: k for n, k in api.kinds.items() if n not in kinds and _mentions(call + repr(kinds), n)}:
         kinds |= more
+    refusals = ", expects_refusals=True" * check.expects_refusals
     ending = f"KINDS = {literal(kinds)}\napi = Api(KINDS, credentials={api.credentials!r})\n{call}\n"
     return (
         "#!/usr/bin/env python3\n"
         '"""Prints the signature and exits 1 while the API at PRELUDE_TARGET has this defect."""\n\n'
-        f"{_source(check.oracle)}\n\n\n{ending}api.prove({signature!r}, check)\n"
+        f"{_source(check.oracle)}\n\n\n{ending}api.prove({signature!r}, check{refusals})\n"
     )
 
 

@@ -12,6 +12,7 @@ from toolkit import output
 from toolkit.client import Client
 from toolkit.errors import OutOfTime, TargetError
 from toolkit.exchange import Ending, Request, Response
+from toolkit.settings import READING
 
 from api_logic import coverage, role_checks
 from api_logic.fields import kept_fields, seeds, with_ample_stock
@@ -41,7 +42,13 @@ class Session(Api):
         self.left = left  # objects that cannot be deleted, by kind
 
     def exchange(self, call: Call, times: int) -> list[Answer]:
-        request = Request(call.method, *call.encode(), call.user)
+        target, headers, body = call.encode()
+        # The model has no path that the caution rule forbids. A check may still vary the query of a read.
+        is_own = call.method not in READING or any(
+            f"/{each}/" in f"{call.path}/" for each in self.ids.values()
+        )
+        cleared = target if is_own else call.path.partition("?")[0]
+        request = Request(call.method, target, headers, body, call.user, cleared)
         if times > 1:
             with self.client.traffic.alone(writes=True):
                 responses = self.client.at_once(request, times)
@@ -65,6 +72,27 @@ class Session(Api):
         self.left[kind] += answer.ok and self.kinds[kind].delete is None
         return super().adopt(kind, answer)
 
+    def try_again(self, client: Client) -> None:
+        """The last attempt to remove what it made."""
+        self.client, self.removals, self.stranded = client, [*self.stranded, *self.removals], []
+        with suppress(OutOfTime, TargetError):
+            self.clean_up()
+
+
+def leftovers(tool: str, sessions: list[Session], left: Counter[str]) -> list[tuple[str, str]]:
+    """The entry under "not tested" for the objects that were made and not removed."""
+    reasons = []
+    if counts := ", ".join(f"{count} of {kind}" for kind, count in left.copy().items() if count):
+        reasons.append(f"the API or the scope allows no deletion; left behind, tagged prelude: {counts}")
+    if calls := [call for each in sessions for call in (*each.stranded, *each.removals)]:
+        named = ", ".join(
+            f"{call.body['query']} {call.body['variables']}" if call.graphql else call.path for call in calls
+        )
+        reasons.append(
+            f"the target did not take the deletions before the end; left behind: {len(calls)}, {named}"
+        )
+    return [(f"Clean-up of {tool}'s data", ". Also, ".join(reasons))] if reasons else []
+
 
 class Inquiry:
     def __init__(
@@ -79,8 +107,8 @@ class Inquiry:
         model.entities = {name: with_ample_stock(entity) for name, entity in model.entities.items()}
         self._tool, self._client, self._model = tool, client, model
         self._kinds = {name: entity.kind for name, entity in model.entities.items()}
-        self._left = Counter() if left is None else left
-        self._open: list[Session] = []
+        self.left = Counter() if left is None else left
+        self.sessions: list[Session] = []  # those at work, and those with objects left
         self._fields: dict[str, list[Input]] = {}
         self._listings: dict[str, tuple[str, Listing]] = {}
         self._causes: set[str] = set()
@@ -96,7 +124,7 @@ class Inquiry:
 
     @property
     def clean_up_time(self) -> float:
-        standing = sum(len(session.removals) for session in self._open.copy())
+        standing = sum(len(session.removals) for session in self.sessions.copy())
         return (standing + 6) * (1.2 / self._client.settings.scope.max_rps + self._client.latency)
 
     def run(self) -> None:
@@ -119,26 +147,25 @@ class Inquiry:
                     self._unsure[label] = f"{self._tool} itself failed: {error!r}"
 
     def clean_up(self, client: Client) -> None:
-        with suppress(OutOfTime, TargetError):
-            for session in reversed(self._open.copy()):
-                session.client = client
-                session.clean_up()
+        for session in reversed(self.sessions.copy()):
+            session.try_again(client)
 
-    def conclude(self) -> None:
+    def conclude(self, unfinished: str) -> None:
+        """`unfinished` is why the rest was not reached."""
         gaps = [*self._model.gaps]
         gaps += [(f"A part of the logic of {label}", why) for label, why in self._unsure.copy().items()]
         gaps += [
-            (f"The logic of {label}", "the time ran out before its turn")
+            (f"The logic of {label}", f"{unfinished} before its turn")
             for subjects in self._lanes.values()
             for label in list(subjects)
             if label != _PROBES and label not in self._planned
         ]
-        if left := ", ".join(f"{count} of {kind}" for kind, count in self._left.copy().items() if count):
-            why = f"the API or the scope allows no deletion; left behind, tagged prelude: {left}"
-            gaps.append((f"Clean-up of {self._tool}'s data", why))
         made = self._made.copy()
         coverage.report(
-            self._tool, made, [check for each in self._planned.copy().values() for check in each.copy()]
+            self._tool,
+            made,
+            [check for each in self._planned.copy().values() for check in each.copy()],
+            unfinished,
         )
         output.not_tested(gaps)
         output.note(f"Made {len(made)} checks of logic on {len({each.where for each in made})} operations.")
@@ -162,12 +189,13 @@ class Inquiry:
                 yield None, collection.endpoint.label, self._of_list(collection)
 
     def _session(self) -> Session:
-        self._open.append(Session(self._kinds, self._client, self._left))
-        return self._open[-1]
+        self.sessions.append(session := Session(self._kinds, self._client, self.left))
+        return session
 
     def _close(self, session: Session) -> None:
         session.clean_up()
-        self._open.remove(session)
+        if not session.stranded:
+            self.sessions.remove(session)
 
     def _fields_of(self, entity: Entity) -> list[Input]:
         if entity.name not in self._fields:
@@ -227,10 +255,14 @@ class Inquiry:
 
     def _try(self, check: Check, scene: Api | None) -> tuple[str, Api, list[list[Response]]] | None:
         session = self._session()
+        api = scene or session
+        api.heard.clear()
         try:
-            check.oracle(scene or session, *check.arguments)
+            check.oracle(api, *check.arguments)
         except Defect as defect:
             return str(defect), session, list(session.exchanges)
         finally:
             self._close(session)
+        if why := api.doubt(check.expects_refusals):
+            raise Inconclusive(why)
         return None

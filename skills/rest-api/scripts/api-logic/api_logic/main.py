@@ -11,7 +11,7 @@ from toolkit.command import Job
 from toolkit.errors import Unfit
 from toolkit.exchange import is_json
 
-from api_logic.inquiry import Inquiry
+from api_logic.inquiry import Inquiry, leftovers
 from api_logic.model import Model
 from api_logic.rest import Reader
 
@@ -25,12 +25,11 @@ def fits(job: Job) -> None:
     client.deadline = math.inf  # the search would give up early; the job's own clock ends it
     if job.spec is None or job.spec_is_graphql:
         front_page = client.get(client.settings.local(job.target) or "/", SIZE_LIMIT)
-        if not (front_page.succeeded and is_json(front_page.media_type)) and not find_spec(
-            client, front_page
-        ):
-            raise Unfit(
-                "The target has no OpenAPI spec and does not answer with JSON; name a spec with --spec."
-            )
+        if (front_page.succeeded and is_json(front_page.media_type)) or find_spec(client, front_page):
+            return
+        if front_page.status >= 400 and front_page.obstacle:
+            raise Unfit(f"The target shows no spec: {client.settings.why_turned_away(front_page.obstacle)}.")
+        raise Unfit("The target has no OpenAPI spec and does not answer with JSON; name a spec with --spec.")
 
 
 def run(job: Job) -> None:
@@ -40,7 +39,9 @@ def run(job: Job) -> None:
 
     def work() -> None:
         nonlocal reader, inquiry
-        reader = Reader(client, map_api(client, None if job.spec_is_graphql else job.spec).operations)
+        api = map_api(client, None if job.spec_is_graphql else job.spec)
+        api.declare(client.settings)
+        reader = Reader(client, api.operations)
         model = reader.model()
         output.write_notes(NAME, {"Objects that it can make": list(describe(model))})
         inquiry = Inquiry(NAME, client, model)
@@ -49,7 +50,7 @@ def run(job: Job) -> None:
     def reserve() -> float:
         return inquiry.clean_up_time if inquiry else reader.stage.clean_up_time if reader else 0
 
-    why = "the time ran out before the API was surveyed"
+    why = None
     try:
         job.work(work, client, reserve)
     except NothingFound as error:
@@ -59,9 +60,15 @@ def run(job: Job) -> None:
             job.clean_up(reader.stage.clear_all)
         if inquiry:
             job.clean_up(inquiry.clean_up)
-            inquiry.conclude()
+            output.not_tested(leftovers(NAME, inquiry.sessions.copy(), inquiry.left))
+        if reader:
+            output.not_tested(reader.stage.leftovers(f"the survey for {NAME}"))
+        if inquiry:
+            inquiry.conclude(job.why_unfinished)
         else:
-            output.not_tested([("The API's logic", why)])
+            output.not_tested(
+                [("The API's logic", why or f"{job.why_unfinished} before the API was surveyed")]
+            )
 
 
 def describe(model: Model) -> Iterator[str]:

@@ -91,3 +91,8 @@ class Check:
     severity: str = "medium"
     unless: list[str] = field(default_factory=list)  # other causes that would explain a failure
     scene: Api | None = None  # objects that are there already, to save making them again
+
+    @property
+    def expects_refusals(self) -> bool:
+        """A mended check of access rightly accepts nothing."""
+        return self.oracle.__module__.endswith(".access")

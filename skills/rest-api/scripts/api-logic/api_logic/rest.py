@@ -65,7 +65,7 @@ class Reader:
         self.stage = RoleStage(client, Catalogue(self._operations))
         self._catalogue = self.stage.catalogue
         self._survey = Survey(self.stage, self._operations)
-        self._reads = {o.shape: o for o in self._operations if o.method == "GET"}
+        self._reads = {o.shape: o for o in self._operations if o.method == "GET" and not o.writes}
         self._names: dict[str, str] = {}
 
     def model(self) -> Model:
@@ -92,11 +92,17 @@ class Reader:
         for operation in self._operations:
             creates = operation.method == "POST" and operation.shape + "/{}" in self._catalogue.variables
             if creates and operation.label not in made:
-                why = self._survey.left_out.get(
-                    operation, "no object of its own could be made and found again"
-                )
+                why = self._survey.left_out.get(operation) or self._why_turned_away(operation)
+                why = why or "no object of its own could be made and found again"
                 model.gaps.append((f"The logic of {operation.label}", why))
+        turned_away = {o.label: why for o in self._reads.values() if (why := self._why_turned_away(o))}
+        model.gaps += [(f"The logic of {label}", why) for label, why in turned_away.items()]
         return model
+
+    def _why_turned_away(self, operation: Operation) -> str | None:
+        baseline = self._survey.baselines.get(operation)
+        obstacle = baseline.obstacle if baseline else None
+        return obstacle and self.stage.client.settings.why_turned_away(obstacle)
 
     def _only_listed(self) -> Iterator[Resource]:
         """Objects with no address of their own are read from their list."""
@@ -146,7 +152,12 @@ class Reader:
 
     def _add_read(self, model: Model, operation: Operation) -> None:
         baseline = self._survey.baselines.get(operation)
-        if not baseline or not baseline.response.succeeded or operation.shape.endswith("{}"):
+        if (
+            not baseline
+            or not baseline.response.succeeded
+            or baseline.obstacle
+            or operation.shape.endswith("{}")
+        ):
             return
         item = operation.shape + "/{}"
         entity = model.entities.get(self._names.get(item, ""))

@@ -1,6 +1,7 @@
 """Requests on objects that are made for the purpose and removed afterwards.
 
-The tool and its repro scripts run the same oracles on this file, so it needs only the standard library.
+The tool and its repro scripts run the same oracles on this file, so it needs only the standard library and
+`toolkit.obstacles`.
 In a call, `{{tag}}` is a text that is new for each object, and `{{book}}` is the id of the newest book made.
 """
 
@@ -20,9 +21,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
+from toolkit.obstacles import obstacle
+
 Slot = tuple[str | int, ...]  # keys that lead to a value; in a call, the first is query, body or headers
 PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 SETTLING = 2.0  # seconds that a write may take to show
+_NOT_SIGNED_IN = re.compile(
+    r"unauthenticated|not (authenticated|logged in)|(token|signature) (has |is )?expired", re.I
+)
 
 
 class Defect(Exception):
@@ -94,7 +100,9 @@ class Api:
         self.ids: dict[str, Any] = {}
         self.sent: dict[str, Call] = {}  # the creation of the newest object of each kind
         self.removals: list[Call] = []
+        self.stranded: list[Call] = []  # removals that the target did not take
         self.seeded = False
+        self.heard: list[tuple[Call, int, str | None]] = []  # each status, and how it turned its call away
         self._prefix = "prelude" + (os.environ.get("PRELUDE_NONCE") or secrets.token_hex(3))[:5].lower()
         self.new_tag()
 
@@ -124,6 +132,7 @@ class Api:
         call = self.fill(call)
         received = self.exchange(call, times)
         served = [answer for answer in received if answer.status not in (429, 503)]  # a crowd may be thinned
+        self.heard += [(call, each.status, _obstacle(call, each)) for each in served or received]
         answers = [_interpret(call, answer) for answer in served or received]
         if any(answer.ok for answer in answers):  # a freed id may go to someone else's object
             self.removals = [removal for removal in self.removals if removal.by(0) != call.by(0)]
@@ -177,10 +186,27 @@ class Api:
         return next(rows, None) if key else answer.json
 
     def clean_up(self) -> None:
-        for removal in reversed(self.removals):
+        heard = len(self.heard)
+        while self.removals:
+            removal, is_gone = self.removals[-1], False
             with suppress(Inconclusive):
-                self.send(removal)
-        self.removals = []
+                answer = self.send(removal)
+                is_gone = (answer.ok or answer.status in (404, 410)) and not self.heard[-1][2]
+            self.removals = [each for each in self.removals if each is not removal]
+            self.stranded += [] if is_gone else [removal]
+        del self.heard[heard:]
+
+    def doubt(self, expects_refusals: bool) -> str | None:
+        """Why finding nothing would show nothing: a caller was turned away, or no request was served."""
+        for call, status, turned_away in self.heard:
+            if call.user is not None and turned_away:
+                return f"the target {turned_away}"
+            if status >= 500 and not call.graphql:
+                return f"{call.method} {call.path} was answered {status}"
+        statuses = {status for call, status, _ in self.heard if not call.graphql or status == 403}
+        if statuses and min(statuses) >= 300 and statuses - {400, 422} and not expects_refusals:
+            return f"no request was accepted ({max(statuses)})"
+        return None
 
     def exchange(self, call: Call, times: int) -> list[Answer]:
         target, (path, headers, body) = urlsplit(os.environ["PRELUDE_TARGET"]), call.encode()
@@ -202,8 +228,8 @@ class Api:
         with ThreadPoolExecutor(times) as pool:
             return list(pool.map(one, range(times)))
 
-    def prove(self, signature: str, check: Callable[[], None]) -> NoReturn:
-        """A script's ending: 1 and the signature while the defect shows, 0 when it does not."""
+    def prove(self, signature: str, check: Callable[[], None], expects_refusals: bool = False) -> NoReturn:
+        """A script's ending: 1 and the signature while the defect shows, and 0 if it is seen not to."""
         try:
             check()
         except Defect as defect:
@@ -211,7 +237,8 @@ class Api:
             sys.exit(1)
         finally:
             self.clean_up()
-        sys.exit(0)
+        why = self.doubt(expects_refusals)
+        sys.exit(f"Could not tell: {why}." if why else 0)
 
 
 def eventually(holds: Callable[[], object], seconds: float = SETTLING) -> bool:
@@ -248,6 +275,13 @@ def objects(document: Any) -> Iterator[tuple[Slot, dict[Any, Any]]]:
 def find(document: Any, name: object) -> Any:
     """The shallowest field of that name, whatever envelope is around it."""
     return next((each[name] for _, each in objects(document) if name in each), None)
+
+
+def _obstacle(call: Call, answer: Answer) -> str | None:
+    page = answer.text if "html" in answer.headers.get("content-type", "") else ""
+    if call.graphql and '"errors"' in answer.text and _NOT_SIGNED_IN.search(answer.text[:2000]):
+        return "answered that it needs a sign-in"
+    return obstacle(answer.status, answer.headers.get("location", ""), page)
 
 
 def _interpret(call: Call, answer: Answer) -> Answer:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
+from toolkit import caution
 from toolkit.client import Client
 from toolkit.errors import UsageError
-from toolkit.exchange import Ending, Response
+from toolkit.exchange import Ending, Request, Response
 from toolkit.settings import URL_SAFE, is_under
 
 from api_sweep.documents import SIZE_LIMIT, Documents, Unreadable, parse
@@ -23,7 +24,6 @@ _USUAL_PLACES = """
     schema/openapi.json v1/openapi.json swagger.v1.json .well-known/openapi.json __api__ api/docs swagger/
 """.split()  # noqa: SIM905
 _MENTION = re.compile(r"""["'<]([^"'<>\s]{0,200}(?:openapi|swagger|api-?docs|spec\b)[^"'<>\s]{0,99})""")
-_ASSET = re.compile(r"\.(js|css|png|ico|svg)(\?|$)")
 
 
 def load_spec(client: Client, source: str) -> Documents:
@@ -72,17 +72,21 @@ def _leads(client: Client, response: Response, url: str) -> list[str]:
     for mention in mentions:
         with suppress(ValueError):
             paths.append(client.settings.local(urljoin(url, mention)))
-    return [path for path in paths if path and not _ASSET.search(path)][:4]
+    return [path for path in paths if path and not caution.STATIC.search(path.partition("?")[0])][:4]
 
 
-def choose_prefix(client: Client, documents: Documents, operations: list[Operation]) -> str:
-    """The target's path and the spec's may add up, overlap or replace each other; the target is asked."""
+def likely_prefixes(client: Client, documents: Documents, operations: list[Operation]) -> list[str]:
+    """The target's path and the spec's may add up, overlap or replace each other. The likeliest is first."""
     given, declared = client.settings.base_path, quote(declared_prefix(documents.content), safe=URL_SAFE)
     beside = urlsplit(documents.root).path.rpartition("/")[0] if documents.root.startswith("http") else given
     options = [given if given.endswith(declared) else given + declared, given, declared, beside, ""]
     if given and any(is_under(declared + operation.path, given) for operation in operations):
         options.insert(0, declared)
-    options = list(dict.fromkeys(options))
+    return list(dict.fromkeys(options))
+
+
+def choose_prefix(client: Client, options: list[str], operations: list[Operation]) -> str:
+    """The one under which the target knows the operations."""
     reads = [o for o in operations if o.method == "GET" and not why_left_out(o, client.settings, set())]
     paths = [
         VARIABLE.sub("1", o.path) for o in sorted(reads, key=lambda o: (len(o.items), o.path == "/"))[:3]
@@ -91,7 +95,8 @@ def choose_prefix(client: Client, documents: Documents, operations: list[Operati
         return options[0]
     best, best_score = options[0], 0.0
     for option in options:
-        answers = [client.get(option + quote(path, safe=URL_SAFE, errors="replace")) for path in paths]
+        quoted = (option + quote(path, safe=URL_SAFE, errors="replace") for path in paths)
+        answers = [client.send(Request("GET", path, cleared=option)) for path in quoted]
         # A front end that answers every path with its page is weaker evidence than data.
         score = sum(0.5 if "html" in a.media_type else 1 for a in answers if a.status not in (0, 404))
         if score > best_score:

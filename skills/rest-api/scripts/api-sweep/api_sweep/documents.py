@@ -8,6 +8,7 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import yaml
 from toolkit.client import Client
+from toolkit.errors import TurnedAway
 from toolkit.exchange import Ending
 
 SIZE_LIMIT = 24 << 20
@@ -115,6 +116,9 @@ class Documents:
             if path is None:
                 raise Unreadable("it is not on the target's host")
             response = self._client.get(path, SIZE_LIMIT)
+            if response.obstacle and not self._loaded:
+                why = self._client.settings.why_turned_away(response.obstacle)
+                raise TurnedAway(f"the spec {path} could not be fetched: {why}")
             if response.status == 200 and (
                 response.ending is Ending.WHOLE or len(response.body) > SIZE_LIMIT
             ):

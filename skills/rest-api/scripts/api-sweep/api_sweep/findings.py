@@ -14,6 +14,7 @@ from api_sweep.causes import Cause
 from api_sweep.oracles import Kind
 from api_sweep.repro import Script
 from api_sweep.stage import Stage, Step
+from api_sweep.survey import Baseline
 
 FOLDER = Path("api-sweep")
 _SHOWN_HEADERS = ("content-type", "content-length", "transfer-encoding", "server")
@@ -55,7 +56,9 @@ def summary(cause: Cause) -> str:
     return f"{_WORDING[cause.symptom.kind][0].format(cause.symptom.detail)} {cause.condition}"
 
 
-def write_up(cause: Cause, steps: list[Step], witness: Case | None, stage: Stage) -> dict[str, Any]:
+def write_up(
+    cause: Cause, steps: list[Step], witness: Case | None, baseline: Baseline, stage: Stage
+) -> dict[str, Any]:
     symptom, label = cause.symptom, cause.operation.label
     _, expected, basis = _WORDING[symptom.kind]
     exception = f" ({symptom.trace.exception})" if symptom.trace and symptom.trace.exception else ""
@@ -67,7 +70,7 @@ def write_up(cause: Cause, steps: list[Step], witness: Case | None, stage: Stage
     stem = FOLDER / f"{'-'.join(words)[:80]}-{digest}"
     script, evidence = stem.with_suffix(".py"), stem.with_suffix(".txt")
     FOLDER.mkdir(exist_ok=True)
-    source = Script(stage.client.settings, steps, witness).text(
+    source = Script(stage.client.settings, steps, witness, baseline).text(
         symptom, signature, stage.creates(steps[-1].case)
     )
     script.write_text(source, encoding="utf-8")

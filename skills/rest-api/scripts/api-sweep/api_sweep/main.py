@@ -4,7 +4,7 @@ from toolkit import output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 
-from api_sweep.mapping import ApiMap, map_api
+from api_sweep.mapping import ApiMap, map_api, map_spec
 from api_sweep.sweep import Sweep
 
 
@@ -14,6 +14,13 @@ def fits(job: Job) -> None:
         raise Unfit("The target is a GraphQL endpoint.")
 
 
+def map_only(job: Job) -> None:
+    """For a pilot that does its own testing, so that its report can say how far it got."""
+    if job.spec and not job.spec_is_graphql:
+        client = job.client()
+        map_spec(client, job.spec).declare(client.settings)
+
+
 def run(job: Job) -> None:
     client = job.client()
     sweep: Sweep | None = None
@@ -21,6 +28,7 @@ def run(job: Job) -> None:
     def work() -> None:
         nonlocal sweep
         api = map_api(client, None if job.spec_is_graphql else job.spec)
+        api.declare(client.settings)
         _write_notes(api)
         sweep = Sweep(client, api)
         sweep.run()
@@ -32,9 +40,13 @@ def run(job: Job) -> None:
             sweep.stop()
             job.clean_up(sweep.stage.clear_all)
             sweep.conclude()
-    if sweep is None:
+    if sweep is None and job.throttle.account:
+        output.not_tested([("The API", job.throttle.account)])
+    elif job.interrupted:
+        output.not_tested([("The rest of the API sweep", job.why_unfinished)])
+    elif sweep is None:
         raise TargetError("The time ran out before the API was mapped; raise --max-time, or give --spec.")
-    if why := sweep.why_nothing_was_tested():
+    elif why := sweep.why_nothing_was_tested():
         raise TargetError(why)
 
 

@@ -1,16 +1,18 @@
 """Decides what there is to test: a given spec, a discovered one, or what links show."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from toolkit import output
+from toolkit import caution, output
 from toolkit.client import Client
 from toolkit.errors import TargetError
 from toolkit.exchange import Ending
-from toolkit.settings import is_under
+from toolkit.obstacles import is_incidental
+from toolkit.output import Unit
+from toolkit.settings import Settings, is_under
 
 from api_sweep.crawl import Crawl
-from api_sweep.discovery import choose_prefix, find_spec, load_spec
-from api_sweep.documents import SIZE_LIMIT
+from api_sweep.discovery import choose_prefix, find_spec, likely_prefixes, load_spec
+from api_sweep.documents import SIZE_LIMIT, Documents
 from api_sweep.openapi import MAX_OPERATIONS, read_operations
 from api_sweep.operations import Operation
 
@@ -26,6 +28,28 @@ class ApiMap:
     gaps: list[tuple[str, str]] = field(default_factory=list)
     flaws: list[str] = field(default_factory=list)
     has_spec: bool = True
+    left_alone: list[Unit] = field(default_factory=list)  # known, and none of the operations to test
+
+    def declare(self, settings: Settings) -> None:
+        known = [unit_of(each, settings) for each in self.operations if not each.is_page]
+        output.units([*known, *self.left_alone])
+
+
+def unit_of(operation: Operation, settings: Settings) -> Unit:
+    path = operation.prefix + operation.path
+    incidental = is_incidental(path) or settings.is_login(path)
+    return Unit(
+        "operations", operation.label, operation.method, settings.origin + path, incidental=incidental
+    )
+
+
+def map_spec(client: Client, spec: str) -> ApiMap:
+    """Asks the target for nothing but the spec, if that is a URL."""
+    documents = load_spec(client, spec)
+    operations = read_operations(documents)
+    return _from_spec(
+        client.settings, documents, operations, likely_prefixes(client, documents, operations)[0]
+    )
 
 
 def map_api(client: Client, spec: str | None) -> ApiMap:
@@ -43,19 +67,27 @@ def map_api(client: Client, spec: str | None) -> ApiMap:
         return _from_links(client, start)
 
     operations = read_operations(documents)
-    prefix = choose_prefix(client, documents, operations)
+    prefix = choose_prefix(client, likely_prefixes(client, documents, operations), operations)
+    output.note(f"The spec {spec or documents.root} has {len(operations)} operations, under {prefix or '/'}.")
+    api = _from_spec(settings, documents, operations, prefix)
+    if not front_page.status:
+        reads = (prefix + o.path for o in api.operations if o.method == "GET" and not (o.items or o.writes))
+        api.answering = next(reads, start)
+    return api
+
+
+def _from_spec(settings: Settings, documents: Documents, operations: list[Operation], prefix: str) -> ApiMap:
     for operation in operations:
         operation.prefix = prefix
-    output.note(f"The spec {spec or documents.root} has {len(operations)} operations, under {prefix or '/'}.")
     # A target with nothing under it, such as the spec's own URL, stands for the whole API.
     inside = [o for o in operations if is_under(prefix + o.path, settings.base_path)] or operations
-    api = ApiMap(inside, start, flaws=list(documents.flaws))
-    kept = set(inside)
-    api.gaps += [(o.label, "it is outside the target's path") for o in operations if o not in kept]
+    api = ApiMap(inside, settings.local(settings.target.geturl()) or "/", flaws=list(documents.flaws))
+    kept, why = set(inside), "it is outside the target's path"
+    outside = [o for o in operations if o not in kept]
+    api.gaps += [(o.label, why) for o in outside]
+    api.left_alone = [replace(unit_of(o, settings), state="out_of_scope", why=why) for o in outside]
     if len(operations) >= MAX_OPERATIONS:
         api.gaps.append(("The rest of the spec", f"only its first {len(operations)} operations are read"))
-    if not front_page.status:
-        api.answering = next((prefix + o.path for o in inside if o.method == "GET" and not o.items), start)
     return api
 
 
@@ -70,6 +102,12 @@ def _from_links(client: Client, start: str) -> ApiMap:
         )
     output.note(f"Found no spec; links lead to {len(api.operations)} operations.")
     api.gaps.append(("Writes, and whatever no link leads to", "no spec was found; name one with --spec"))
+    for kind, in_data in crawl.left_alone.items():
+        api.gaps.append((name := f"GET {kind}", caution.WHY))
+        # web-crawl declares the links of pages.
+        if in_data and all(operation.label != name for operation in api.operations):
+            url = client.settings.origin + kind
+            api.left_alone.append(Unit("operations", name, "GET", url, state="out_of_scope", why=caution.WHY))
     if not crawl.complete:
         api.gaps.append(("Further links", "there are more than the crawl follows"))
     return api

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from toolkit import caution
 from toolkit.settings import READING
 
 Schema = dict[str, Any]
@@ -30,14 +32,21 @@ class Operation:
     media_type: str = "application/json"
     responses: dict[str, Schema | None] = field(default_factory=dict)
     description: str = ""
+    is_linked: bool = False  # found by a link, which the caution rule has passed
+    is_page: bool = False  # it is linked, and answered with a page, a file or a redirect
 
     @property
     def label(self) -> str:
         return f"{self.method} {self.path}"
 
+    @cached_property
+    def acts(self) -> bool:
+        """Whether the caution rule keeps it to the sweep's own objects."""
+        return not self.is_linked and caution.acts(self.path, method=self.method)
+
     @property
     def writes(self) -> bool:
-        return self.method not in READING
+        return self.method not in READING or self.acts
 
     @property
     def shape(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from toolkit import caution
 from toolkit.exchange import is_json
 
 from api_sweep.cases import ABSENT, Case, Slot, name_of
@@ -93,13 +94,13 @@ def guessed_names(operation: Operation) -> list[str]:
     """Query parameters that the operation may read although it does not declare them."""
     prose = [word for word in words(operation.description) if len(word) > 2 and word not in _FILLER][:15]
     names = [*_COMMON_PARAMETERS, *prose, *(f"{a}_{b}" for a, b in zip(prose, prose[1:], strict=False))]  # noqa: RUF007
-    risky = {"delete", "remove", "reset", "clear", "purge", "flush", "force", "refresh"}
     return [
         name
         for name in dict.fromkeys(names)
         if not operation.parameter("query", name)
         and not asks_to_wait((name,))
-        and risky.isdisjoint(words(name))
+        and {"force", "refresh"}.isdisjoint(words(name))  # on a read, these make a server do more work
+        and not caution.acts(f"/?{name}=2")
     ]
 
 

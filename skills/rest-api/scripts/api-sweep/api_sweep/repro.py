@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from toolkit.client import HEADERS, PATIENCE
+from toolkit.scripts import SERVED
 from toolkit.settings import Settings, is_under
 
 from api_sweep.cases import TAG, Case, Own, render, sends_json
@@ -11,6 +12,7 @@ from api_sweep.operations import noun
 from api_sweep.oracles import MAGIC, Kind, Symptom
 from api_sweep.resources import Resource
 from api_sweep.stage import Step, removal
+from api_sweep.survey import Baseline
 
 _MARK = re.compile(rf"({TAG}|prelude0own\d+x)")
 _MODULES = ("atexit", "http.client", "json", "os", "re", "sys", "xml.dom.minidom")
@@ -35,15 +37,20 @@ def literal(text: str | bytes) -> str:
 
 
 class Script:
-    def __init__(self, settings: Settings, steps: list[Step], witness: Case | None) -> None:
+    def __init__(self, settings: Settings, steps: list[Step], witness: Case | None, baseline: Baseline):
         """`witness` is an ordinary request, for symptoms that a dead target would show too."""
+        self._baseline = baseline
         self._settings = settings
         self._steps = steps
         self._witness = witness
-        paths = [step.response.request.path for step in steps] + ([render(witness).path] if witness else [])
+        ordinary = baseline.case
+        is_plain = not any(isinstance(value, Own) or TAG in str(value) for _, value in ordinary.leaves())
+        self._control = ordinary if is_plain and baseline.accepted and not ordinary.operation.writes else None
+        paths = [step.response.request.path for step in steps]
+        paths += [render(case).path for case in (witness, self._control) if case]
         self._base = settings.base_path if all(is_under(path, settings.base_path) for path in paths) else None
         self._names: dict[str, str] = {}
-        self._modules = {"http.client", "os", "sys"}
+        self._modules = {"http.client", "os", "re", "sys"}
         self._tagged = False
 
     def text(self, symptom: Symptom, signature: str, final: Resource | None) -> str:
@@ -55,7 +62,21 @@ class Script:
         if self._witness:
             lines.append(f"{self._call(self._witness)}  # an ordinary request is answered")
         lines += self._check(symptom, self._call(last.case), final)
+        lines += self._ending(has_body=symptom.kind not in (Kind.HANG, Kind.DROP, Kind.CRASH))
         return "\n".join([*self._head(signature), *lines]) + "\n"
+
+    def _ending(self, has_body: bool) -> list[str]:
+        """Without the defect, the request must still have got as far as the code that had it."""
+        usual = self._baseline.obstacle
+        if self._baseline.has_sign_in_form:
+            usual = "answered with a sign-in page"
+        lines = [f"served(response{', body' * has_body}{f', usual={usual!r}' * bool(usual)})"]
+        if not usual:
+            lines.append('assert response.status < 500, f"it was answered {response.status}"')
+        if usual != "answered 403" and len(self._steps) == 1:  # a set-up has shown that the caller is let in
+            is_let_in = f" or {self._call(self._control)}.status < 400" if self._control else ""
+            lines.append(f'assert response.status != 403{is_let_in}, "the caller is forbidden"')
+        return lines
 
     def _head(self, signature: str) -> list[str]:
         headers = ", ".join(f"{literal(name)}: {literal(value)}" for name, value in HEADERS.items())
@@ -74,6 +95,7 @@ class Script:
             f"HEADERS = {{{headers}}}",
             *([tag] if self._tagged else []),
             _SEND.format(timeout=PATIENCE, path=path),
+            SERVED,
         ]
 
     def _set_up(self, step: Step, is_odd: bool) -> list[str]:
@@ -117,11 +139,10 @@ class Script:
             return [*lines, f"if response.status == {symptom.detail}:", *shown, *tidy]
         if symptom.kind is Kind.CUT:
             errors = "http.client.IncompleteRead, ConnectionResetError, TimeoutError"
-            return [*lines, "try:", "    response.read()", f"except ({errors}):", *shown]
+            return [*lines, "try:", "    body = response.read()", f"except ({errors}):", *shown]
         if symptom.trace:
-            self._modules.add("re")
-            pattern = literal(symptom.trace.pattern)
-            return [*lines, f'if re.search({pattern}, response.read().decode(errors="replace")):', *shown]
+            found = f'if re.search({literal(symptom.trace.pattern)}, body.decode(errors="replace")):'
+            return [*lines, "body = response.read()", found, *shown]
         return [*lines, *self._malformed(symptom.detail), *shown]
 
     def _malformed(self, claimed: str) -> list[str]:

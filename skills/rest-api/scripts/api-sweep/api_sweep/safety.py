@@ -4,39 +4,35 @@ import re
 from collections.abc import Container
 from typing import Any
 
-from toolkit.settings import Settings
+from toolkit import caution
+from toolkit.settings import READING, Settings
 
 from api_sweep.cases import ABSENT, TAG, Case, Own, Slot, name_of
-from api_sweep.operations import VARIABLE, Operation, words
+from api_sweep.operations import Operation, words
 
-_DRASTIC = re.compile(
-    r"\b(delete|remove|destroy|drop|purge|flush|clear|wipe|truncate|reset|restart|reboot|shut ?down|revoke"
-    r"|log ?out|log ?off|sign ?out)\b"
-)
-_WHOLESALE = re.compile(r"\b(batch|bulk|all|restore|update|set|stop|kill|disable|cancel|rotate|password)\b")
 _WAITING = {"delay", "sleep", "wait", "timeout", "duration", "interval", "seconds", "ms", "latency", "poll"}
 _IDENTITY = ("id", "_id", "ids", "uuid", "pk")
 
 
-def sounds_drastic(operation: Operation) -> bool:
-    """Some APIs delete or log out on a GET, or change everything on a POST."""
-    name = " ".join(words(VARIABLE.sub("", operation.path)))
-    return bool(_DRASTIC.search(name) or (operation.method == "POST" and _WHOLESALE.search(name)))
-
-
-def why_left_out(operation: Operation, settings: Settings, own_items: Container[str]) -> str | None:
+def why_out_of_scope(operation: Operation, settings: Settings, own_items: Container[str]) -> str | None:
+    """Why the scope or the caution rule leaves an operation alone."""
     if needed := settings.missing_permission(operation.method):
         return f"the scope does not allow `{needed}`"
     if settings.is_login(operation.prefix + operation.path):
         return "a credential's login is never swept"
-    if operation.writes:
-        named = operation.items.values()
-        if any(item not in own_items for item in named) or (operation.method != "POST" and not named):
-            return "it would change something that the sweep did not create"
-        if named:
-            return None
-    if sounds_drastic(operation):
-        return "by its name, it may change or remove what the sweep did not create"
+    named = operation.items.values()
+    return (
+        caution.WHY if operation.acts and not (named and all(item in own_items for item in named)) else None
+    )
+
+
+def why_left_out(operation: Operation, settings: Settings, own_items: Container[str]) -> str | None:
+    if why := why_out_of_scope(operation, settings, own_items):
+        return why
+    named = operation.items.values()
+    is_foreign = any(item not in own_items for item in named) or (operation.method != "POST" and not named)
+    if operation.method not in READING and is_foreign:
+        return "it would change something that the sweep did not create"
     return None
 
 

@@ -6,9 +6,10 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from toolkit import caution
 from toolkit.client import PATIENCE, Client
 from toolkit.errors import OutOfTime
 from toolkit.exchange import Request, Response
@@ -111,6 +112,22 @@ class Stage:
             for made in reversed(list(self._standing)):
                 self._remove(made, client)
 
+    def leftovers(self, owner: str) -> list[tuple[str, str]]:
+        """The entry under "not tested" for the objects that were made and not removed."""
+        left = {operation: count for operation, count in self.left.copy().items() if count > 0}
+        if not left:
+            return []
+        counts = ", ".join(f"{count} from {operation.label}" for operation, count in left.items())
+        if standing := [made.removal.path for made in self._standing.copy()]:
+            why = "the target did not take the deletions before the end"
+            counts += f"; to delete: {', '.join(standing)}"
+        elif "destructive" in self.client.settings.scope.allowed:
+            why = "the API did not delete them"
+        else:
+            why = "the scope does not allow `destructive`"
+        text = f"{why}; left behind, tagged {self.tag_prefix} where a field could hold it: {counts}"
+        return [(f"Clean-up of {owner}'s data", text)]
+
     def _step(self, case: Case, scene: Scene, timeout: float) -> Response:
         if not writes_only_its_own(case):
             raise Unplayable("it would change something that the sweep did not create")
@@ -120,6 +137,8 @@ class Stage:
                 if value.item not in scene.ids:
                     raise Unplayable(f"could not create {value.item}")
         response = self._send(case, scene, timeout)
+        if response.detail == caution.WHY:
+            raise Unplayable(caution.WHY)
         made = None
         if response.succeeded:
             resource = self.creates(case)
@@ -150,7 +169,9 @@ class Stage:
                 return scene.ids[value.item]
             return value.replace(TAG, scene.tag) if isinstance(value, str) else value
 
-        return render(case.filled(fill))
+        request, named = render(case.filled(fill)), case.parts["path"].values()
+        is_own = bool(named) and all(isinstance(value, Own) or value == TAG for value in named)
+        return replace(request, cleared=request.path if is_own else case.operation.prefix)
 
     def _forget(self, deletion: Request, scene: Scene) -> None:
         # Some stores give a freed id to the next object, which may be someone else's.
@@ -161,7 +182,7 @@ class Stage:
     def _remove(self, made: _Made, client: Client) -> None:
         if made in self._standing:
             response = client.send(made.removal)
-            if response.status in (0, 429, 502, 503, 504):
+            if not response.status or response.obstacle:
                 return  # it stays standing, for one more try at the end
             self._settle(made, gone=response.succeeded or response.status in (404, 410))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 
-from toolkit import output
+from toolkit import caution, output
 from toolkit.exchange import Ending, Response
 
 from api_sweep.cases import TAG, Case, Own, blank, leaves, schema_at
@@ -27,7 +27,13 @@ class Baseline:
     sampler: Sampler
     response: Response  # without its body
     symptom: Symptom | None
+    obstacle: str | None  # how the target turned it away, if it did
+    has_sign_in_form: bool
     failures: list[tuple[Case, Symptom]] = field(default_factory=list)  # met on the way
+
+    @property
+    def accepted(self) -> bool:
+        return self.response.accepted and not self.obstacle
 
     @property
     def healthy(self) -> bool:
@@ -96,18 +102,20 @@ class Survey:
         if why := why_left_out(operation, self._stage.client.settings, self._catalogue.resources):
             self.left_out[operation] = why
             return
+        why = "the data that it needs could not be created"
         for case, sampler in self._candidates(operation):
             try:
                 with self._stage.scene() as scene:
                     response = self._play(case, scene)
-            except Unplayable:
+            except Unplayable as reason:
+                why = caution.WHY if str(reason) == caution.WHY else why
                 continue
             if listing and response.succeeded:
                 self._catalogue.note_listing(operation, response)
             if self._record(case, sampler, response):
                 break
         if operation not in self.baselines:
-            self.left_out.setdefault(operation, "the data that it needs could not be created")
+            self.left_out.setdefault(operation, why)
 
     def _play(self, case: Case, scene: Scene) -> Response:
         """A baseline that failed only in a crowd would hide every real crash of its operation."""
@@ -125,13 +133,14 @@ class Survey:
             return True
         self.left_out.pop(operation, None)
         symptom = judge(case, response)
-        new = Baseline(case, sampler, replace(response, body=b""), symptom)
+        obstacle, has_form = obstacle_to(operation, response), response.succeeded and bool(response.obstacle)
+        new = Baseline(case, sampler, replace(response, body=b""), symptom, obstacle, has_form)
         old = self.baselines.get(operation)
         new.failures = old.failures if old else []
         new.failures += [(case, symptom)] if symptom else []
         if old is None or _merit(new) > _merit(old) or (response.accepted and _merit(new) == _merit(old)):
             self.baselines[operation] = new
-        return response.accepted or response.ending is Ending.SILENT or response.status in (401, 405)
+        return response.accepted or response.ending is Ending.SILENT or response.status in (401, 405, 429)
 
     def _learn(self, item: str, creator: Operation) -> None:
         by_put = creator.method == "PUT"
@@ -213,5 +222,12 @@ class Survey:
         return response.status != 404
 
 
+def obstacle_to(operation: Operation, response: Response) -> str | None:
+    """A page may have a place to sign in beside what it shows."""
+    if response.status == 403:
+        return "answered 403"
+    return None if operation.is_page and response.succeeded else response.obstacle
+
+
 def _merit(baseline: Baseline) -> tuple[bool, bool, bool]:
-    return baseline.healthy and baseline.response.accepted, baseline.response.accepted, baseline.healthy
+    return baseline.healthy and baseline.accepted, baseline.accepted, baseline.healthy

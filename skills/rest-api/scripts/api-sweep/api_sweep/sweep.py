@@ -4,9 +4,10 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
-from toolkit import output
+from toolkit import caution, output
 from toolkit.client import Client
 from toolkit.errors import TargetError
 from toolkit.exchange import Ending
@@ -15,11 +16,11 @@ from api_sweep.cases import Case
 from api_sweep.conformance import Conformance
 from api_sweep.findings import brief, suggestion
 from api_sweep.fuzz import Fuzzer, fit, has_inputs
-from api_sweep.mapping import ApiMap
+from api_sweep.mapping import ApiMap, unit_of
 from api_sweep.operations import Operation
 from api_sweep.oracles import Kind
 from api_sweep.resources import Catalogue
-from api_sweep.safety import why_left_out
+from api_sweep.safety import why_left_out, why_out_of_scope
 from api_sweep.stage import Stage
 from api_sweep.survey import Baseline, Survey
 from api_sweep.triage import Triage
@@ -70,7 +71,7 @@ class Sweep:
             return  # it may yet get a better ordinary request, on an object of our own
         while baseline.failures and baseline.failures[0][1].kind is not Kind.HANG:
             self._triage.examine(*baseline.failures.pop(0))
-        if baseline.response.accepted:
+        if baseline.accepted:
             self._mark_tested(baseline.case.operation)
 
     def _mark_tested(self, operation: Operation) -> None:
@@ -90,7 +91,9 @@ class Sweep:
         reads = [
             o
             for o in baselines
-            if o.method == "GET" and (o.shape in shapes or [*o.items.values()][-1:] == [item])
+            if o.method == "GET"
+            and not o.writes
+            and (o.shape in shapes or [*o.items.values()][-1:] == [item])
         ]
         sound = [o for o in reads if baselines[o].healthy and baselines[o].response.seconds < 1]
         return [
@@ -105,7 +108,9 @@ class Sweep:
         for trial in lane:
             if trial.probe():
                 going.append(trial)
-            if not trial.locked_out:
+            if trial.accepted or any(
+                c.operation is trial.baseline.case.operation for c in self._triage.causes
+            ):
                 self._mark_tested(trial.baseline.case.operation)
         return partial(self._advance, going) if going else None
 
@@ -139,8 +144,16 @@ class Sweep:
 
     def conclude(self) -> None:
         """Say what was left out and left behind."""
-        gaps = [gap for operation in self._api.operations for gap in self._gaps(operation)]
-        output.not_tested([*self._api.gaps, *gaps, *self._overall_gaps()])
+        output.not_tested(self.stage.leftovers("the sweep"))
+        gaps = {operation: self._gaps(operation) for operation in self._api.operations}
+        output.not_tested(
+            [*self._api.gaps, *(gap for each in gaps.values() for gap in each), *self._overall_gaps()]
+        )
+        output.units(
+            self._unit(operation, each[0][1])
+            for operation, each in gaps.items()
+            if each and operation not in self._tested and not operation.is_page
+        )
         if self._tested:
             output.looked_at(errors="api-sweep read the API's answers for crashes, traces and broken bodies.")
         if varied := sum(has_inputs(o) and o in self._tested for o in self._trials.copy()):
@@ -148,27 +161,22 @@ class Sweep:
                 boundaries=f"api-sweep gave odd and extreme values to {varied} of the operations."
             )
         self._suggest()
-        left = {operation: count for operation, count in self.stage.left.copy().items() if count > 0}
-        if left:
-            counts = ", ".join(f"{count} from {operation.label}" for operation, count in left.items())
-            why = (
-                "the API did not delete them"
-                if "destructive" in self._client.settings.scope.allowed
-                else ("the scope does not allow `destructive`")
-            )
-            text = f"{why}; left behind, tagged {self.stage.tag_prefix} where a field could hold it: {counts}"
-            output.not_tested([("Clean-up of the sweep's data", text)])
         output.note(f"Sent {self._client.sent} requests to {len(self._tested)} operations.")
+
+    def _unit(self, operation: Operation, why: str) -> output.Unit:
+        settings = self._client.settings
+        is_left = why in (caution.WHY, why_out_of_scope(operation, settings, self.stage.catalogue.resources))
+        return replace(unit_of(operation, settings), why=why, state="out_of_scope" if is_left else None)
 
     def why_nothing_was_tested(self) -> str | None:
         trials = self._trials.values()
         unknown = trials and all(not t.accepted and t.baseline.response.status == 404 for t in trials)
         if unknown and not self._triage.causes:
             return "Every operation answered 404; check that the spec and the target's path belong together."
-        if self._tested:
+        # Whether a run that was turned away is incomplete is for the host to say.
+        turned_away = any(baseline.obstacle for baseline in self._survey.baselines.copy().values())
+        if self._tested or turned_away or self._client.throttle.account or any(t.probed for t in trials):
             return None
-        if any(trial.locked_out for trial in trials):
-            return "Every operation answered 401 or 403; add a credential for the target to the scope."
         if not self._finished:
             return "The time ran out before any operation was probed; raise --max-time."
         reason = next((why for o in self._api.operations for _, why in self._gaps(o)), "the spec has none")
@@ -178,17 +186,17 @@ class Sweep:
         label, trial = operation.label, self._trials.get(operation)
         if trial is None and operation in self._tested:
             return [(f"{label}, in part", "the sweep ended after one ordinary request")]
-        if trial is None or (operation not in self._tested and not trial.locked_out):
-            baseline = self._survey.baselines.get(operation)
+        baseline, settings = self._survey.baselines.get(operation), self._client.settings
+        if baseline and baseline.obstacle and operation not in self._tested:
+            return [(label, settings.why_turned_away(baseline.obstacle))]
+        if trial is None:
             why = self._survey.left_out.get(operation) or (baseline and _why_unusable(baseline))
-            why = why or why_left_out(operation, self._client.settings, self.stage.catalogue.variables)
-            return [(label, why or "the sweep ended before its turn")]
-        status = trial.baseline.response.status
-        if trial.locked_out:
-            return [(label, f"it answered {status}; it needs a credential that the scope does not give")]
+            why = why or why_left_out(operation, settings, self.stage.catalogue.variables)
+            return [(label, why or self._client.throttle.account or "the sweep ended before its turn")]
         if trial.stopped:
             return [(f"{label}, in part", trial.stopped)]
-        if not trial.accepted and trial.baseline.healthy:
+        if operation not in self._tested:
+            status = trial.baseline.response.status
             return [
                 (
                     f"{label}, in part",
@@ -229,6 +237,6 @@ def _why_unusable(baseline: Baseline) -> str | None:
         return f"an ordinary request failed ({response.detail}), so there was nothing to compare with"
     if response.detail == "credential":
         return "the proxy could not use the scope's credential"
-    if response.status in (501, 502, 503, 504):
+    if response.status in (429, 501, 502, 503, 504):
         return f"it is unavailable: an ordinary request was answered {response.status}"
     return None

@@ -100,7 +100,7 @@ class Triage:
         with self._lock:
             if not self._is_known(cause):
                 self.causes.append(cause)
-                output.finding(write_up(cause, steps, witness, self._stage))
+                output.finding(write_up(cause, steps, witness, self._baselines[case.operation], self._stage))
 
     def _fails_alone(self, case: Case, symptom: Symptom) -> list[Step] | None:
         """Between two failures the ordinary request must work, or the target was only having a bad moment."""

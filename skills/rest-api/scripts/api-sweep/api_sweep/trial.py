@@ -17,7 +17,7 @@ from api_sweep.oracles import Kind, Symptom, judge
 from api_sweep.probes import one_guess_at_a_time, probes
 from api_sweep.safety import is_safe
 from api_sweep.stage import Scene, Stage, Unplayable
-from api_sweep.survey import Baseline
+from api_sweep.survey import Baseline, obstacle_to
 from api_sweep.triage import Triage, suspicious_after
 from api_sweep.workers import attempt
 
@@ -46,7 +46,7 @@ class Trial:
         self.baseline = baseline
         self.probed = False
         self.stopped: str | None = None
-        self.accepted = baseline.response.accepted
+        self.accepted = baseline.accepted
         self._bench = bench
         self._readers = readers
         self._turn = turn
@@ -60,7 +60,7 @@ class Trial:
 
     @property
     def locked_out(self) -> bool:
-        return not self.accepted and self.baseline.response.status in (401, 403, 407)
+        return not self.accepted and bool(self.baseline.obstacle)
 
     def probe(self) -> bool:
         """Take the next step. False when there is none."""
@@ -121,7 +121,7 @@ class Trial:
 
     def _account(self, case: Case, response: Response) -> None:
         operation, stage = case.operation, self._bench.stage
-        self.accepted |= response.accepted
+        self.accepted |= response.accepted and not obstacle_to(operation, response)
         self._seconds += response.seconds if response.seconds > 1 else 0
         if len(case.parts["query"]) > len(operation.parameters) + 10:
             self._guesses_masked |= self.baseline.response.accepted and not response.accepted

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from toolkit import output
 from toolkit.client import Client
+from toolkit.exchange import Request
+from toolkit.scripts import SERVED
 
 from load_steps.wrk import Failures, Step
 
@@ -27,19 +29,23 @@ PATH = {path!r}
 TARGET = urlsplit(os.environ["PRELUDE_TARGET"])
 
 
-def get(path):
+def get(path, alone=False):
     """The status, the milliseconds that were not spent at Prelude's rate limit, and the body."""
     connect = http.client.HTTPSConnection if TARGET.scheme == "https" else http.client.HTTPConnection
     connection, started = connect(TARGET.netloc, timeout=15), time.monotonic()
     connection.request("GET", path, headers={headers})
     response = connection.getresponse()
-    body = response.read().decode(errors="replace")
+    body = response.read()
+    if alone:
+        served(response, body, usual={usual!r})
+        assert response.status < 400, f"it is answered {{response.status}} without load"
     waited = int(response.getheader("Prelude-Waited-Ms", 0))
-    return response.status, (time.monotonic() - started) * 1000 - waited, body
+    return response.status, (time.monotonic() - started) * 1000 - waited, body.decode(errors="replace")
 
 '''
 _FAILS = """
-assert all(get(PATH)[0] < 400 for _ in range(5)), "it fails without load too"
+for _ in range(5):
+    get(PATH, alone=True)
 for _ in range(5):
     with ThreadPoolExecutor({crowd}) as pool:
         answers = list(pool.map(get, [PATH] * {crowd}))
@@ -48,11 +54,11 @@ for _ in range(5):
             print(status, ascii(body[:300]), SIGNATURE, sep="\\n")
             sys.exit(1)
     time.sleep(1.1)  # so that the rate limit lets the next through together
+assert any(status < 400 for status, _, _ in answers), "no request of the crowd was accepted"
 """
 _SLOWER = """
-assert get(PATH)[0] < 400, "it is not answered"
 # A request for nothing shows what the network and a busy machine add.
-own = statistics.median(get(PATH)[1] - get({nothing!r})[1] for _ in range(9))
+own = statistics.median(get(PATH, alone=True)[1] - get({nothing!r})[1] for _ in range(9))
 print(f"It takes {{own:.0f}} ms of its own; in the earlier run, {earlier:.0f}.")
 if own > {limit}:
     print(SIGNATURE)
@@ -105,7 +111,10 @@ def _report(client: Client, path: str, body: str, **record: str) -> bool:
     digest = hashlib.sha256(ascii((where, signature)).encode()).hexdigest()[:6]
     script = _FOLDER / f"{'-'.join(signature.split()[:2])}-{digest}.py"
     _FOLDER.mkdir(exist_ok=True)
-    script.write_text(_HEAD.format(signature=signature, path=path, headers=headers) + body, encoding="utf-8")
+    ordinary = client.send(Request("GET", path, cleared=path))  # a page may have a place to sign in
+    usual = ordinary.obstacle if ordinary.succeeded else None
+    head = _HEAD.format(signature=signature, path=path, headers=headers, usual=usual)
+    script.write_text(head + SERVED + body, encoding="utf-8")
     script.chmod(0o755)
     try:
         done = subprocess.run(

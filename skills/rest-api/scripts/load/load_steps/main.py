@@ -56,6 +56,7 @@ class _LoadTest:
         self._ladder = ladder(max_rps)
         self._history = History()
         self._gaps = {"Load": "the time ran out before it began"}
+        self._why_none = "found no read that needs no id and is answered within a second"
         self._measured: list[str] = []
         self._remarks: list[str] = []
 
@@ -63,7 +64,7 @@ class _LoadTest:
         reads = self._choose(spec)
         self._gaps = {f"Load on {where}": "the time ran out" for where in reads}
         if not reads:
-            self._gaps["Load"] = "found no read that needs no id and is answered within a second"
+            self._gaps["Load"] = self._why_none
         output.write_notes(NAME, {"Reads under load; the figures are in load.json": sorted(reads)})
         for done, (where, path) in enumerate(reads.items()):
             share = self.client.remaining / (len(reads) - done) - _AROUND_A_READ
@@ -93,16 +94,20 @@ class _LoadTest:
             if found and client.remaining < give_up_at:
                 break
             path = render(Sampler(operation).case()).path
-            answer, is_known = client.get(path), operation.label in self._history.records
-            if answer.succeeded and answer.ending is Ending.WHOLE and (answer.seconds < 1 or is_known):
-                copes = all(each.status < 500 for each in client.at_once(Request("GET", path), crowd))
+            request = Request("GET", path, cleared=operation.prefix)
+            answer, is_known = client.send(request), operation.label in self._history.records
+            if answer.obstacle and not (operation.is_page and answer.succeeded):
+                self._why_none = client.settings.why_turned_away(answer.obstacle)
+            elif answer.succeeded and answer.ending is Ending.WHOLE and (answer.seconds < 1 or is_known):
+                copes = all(each.status < 500 for each in client.at_once(request, crowd))
                 found.append((copes, not is_known, -len(answer.body), operation.label, path))
         return {where: path for *_, where, path in sorted(found)[:_MOST_READS]}
 
     def _step_up(self, where: str, path: str, seconds: int) -> None:
         client, earlier = self.client, self._history.records.get(where)
+        vetted = Request("GET", path, cleared=path)
         own = 1000 * statistics.median(
-            client.get(path).seconds - client.get(findings.NOTHING).seconds for _ in range(7)
+            client.send(vetted).seconds - client.get(findings.NOTHING).seconds for _ in range(7)
         )
         limit = slowdown_limit(earlier.own_ms) if earlier else own
         slower = bool(
