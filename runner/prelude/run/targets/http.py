@@ -34,7 +34,7 @@ class HttpTarget(Target):
         super().__init__(address)
         self.url = parse_url(address)
         self._watch: Watch | None = None
-        self._fault: Fault | None = None
+        self._failure: Fault | None = None
         self._failed = asyncio.Event()
         self._never_worked: list[str] = []
 
@@ -65,13 +65,13 @@ class HttpTarget(Target):
     async def check(self) -> None:
         """A credential that has failed ends only the pilot's turn: what needs none can still be rerun."""
         await self._examine()
-        if self._fault and not self._fault.user:
-            raise TargetLost(self._boundary.redactor.text(str(self._fault)))
+        if self._failure and not self._failure.user:
+            raise TargetLost(self._boundary.redactor.text(str(self._failure)))
         (await self.dial()).close()
 
     async def monitor(self) -> str:
         load = 0.0
-        while self._watch and not self._fault:
+        while self._watch and not self._failure:
             watch, egress = self._watch, self._boundary.egress
             waits = [asyncio.ensure_future(each.wait()) for each in (self._failed, watch.health.suspicious)]
             try:
@@ -83,21 +83,21 @@ class HttpTarget(Target):
             if egress.load_seconds == load:
                 await self._examine()
             load = egress.load_seconds
-            if not self._fault:
+            if not self._failure:
                 await asyncio.sleep(MIN_LOOK_SECONDS)
-        return str(self._fault)
+        return str(self._failure)
 
     async def conclude(self) -> None:
         await self.check()
         if self._watch and self._watch.routes.requests:
-            stopped = [self._fault.user] if self._fault else []
+            stopped = [self._failure.user] if self._failure else []
             saved = STORAGE_STATE in self._boundary.files
             self._never_worked = await self._watch.credentials.never_worked(saved=saved, skip=stopped)
             if self._boundary.scope.credentials or saved:
                 await self.check()
 
     def shortfalls(self) -> list[str]:
-        return [*([str(self._fault)] if self._fault else []), *self._never_worked]
+        return [*([str(self._failure)] if self._failure else []), *self._never_worked]
 
     def units(self, declared: Sequence[Declared]) -> list[Unit]:
         if not self._watch:
@@ -155,8 +155,8 @@ class HttpTarget(Target):
             self._watch.observe(exchange, by_pilot=exchange.sandbox == PILOT)
 
     async def _examine(self) -> None:
-        if self._watch and not self._fault and (fault := await self._watch.health.check()):
-            self._fault = self._fault or fault
+        if self._watch and not self._failure and (fault := await self._watch.health.check()):
+            self._failure = self._failure or fault
             self._failed.set()
 
     def _undeclared(self, gate: Gate, finding: Finding) -> str | None:
