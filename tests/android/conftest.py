@@ -17,22 +17,20 @@ from prelude.run.boundary import Boundary
 from prelude.run.device_host import DeviceHost
 from prelude.run.orders import Order
 from prelude_adapters.android import Android
+from tests import bubblewrap
 from tests.android import apks as sources
 from tests.android.sdk import Sdk, layers, make_avds, unpack_adb
-from tests.sandbox.engines import unpack
 
 # Set before any fixture copies the environment.
 AVD_HOME = Path(tempfile.gettempdir(), f"prelude-test-avds-{secrets.token_hex(4)}")
 os.environ["ANDROID_AVD_HOME"] = str(AVD_HOME)
-os.environ["PATH"] += f":{AVD_HOME}/bubblewrap/root/usr/bin"
 
 
 @pytest.fixture(scope="session")
 def avds():
-    """The stand-in's virtual devices, and Debian's bubblewrap if the machine has none."""
+    """The stand-in's virtual devices."""
     make_avds(AVD_HOME)
-    if not shutil.which("bwrap"):
-        unpack(["bubblewrap"], AVD_HOME / "bubblewrap")
+    bubblewrap.provide()
     yield AVD_HOME
     shutil.rmtree(AVD_HOME)
 

@@ -9,8 +9,8 @@ import pytest
 
 from prelude.device import NoDevice
 from prelude_adapters.android.config import AndroidConfig
-from prelude_adapters.android.confinement import Confinement
 from prelude_adapters.android.emulator import Emulator
+from prelude_adapters.confinement import Confinable, Confinement
 
 LOOK = """
 import json, os, socket, sys
@@ -55,10 +55,10 @@ async def test_the_emulator_has_none_of_the_users_files_ports_or_processes(lend,
 
 
 async def test_a_confinement_that_is_missing_or_does_not_hold_refuses(avds, tmp_path):
-    confinement = Confinement([], [], [])
-    await confinement.prove(os.environ)
+    confinement = Confinement(Confinable(), "devices.android", [], [], [])
+    await confinement.prefix(os.environ)
     with pytest.raises(NoDevice, match=r"Install that package.*unconfined"):
-        await confinement.prove({"PATH": str(tmp_path)})
+        await confinement.prefix({"PATH": str(tmp_path)})
     for script, cause in (
         ("echo no user namespaces >&2; exit 1", "no user namespaces"),
         ('until [ "$1" = -- ]; do shift; done; shift; exec "$@"', "it could read /tmp/"),
@@ -66,4 +66,4 @@ async def test_a_confinement_that_is_missing_or_does_not_hold_refuses(avds, tmp_
         (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "bwrap").chmod(0o755)
         with pytest.raises(NoDevice, match=cause):
-            await confinement.prove({"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+            await confinement.prefix({"PATH": f"{tmp_path}:{os.environ['PATH']}"})

@@ -65,6 +65,19 @@ async def test_32_bit_code_makes_any_socket_but_a_vsock(sandbox):
     assert made == {"inet": socket_probe.ways(socket_probe.FAMILIES["inet"]), "vsock": []}
 
 
+async def test_the_engine_takes_preludes_own_filter(runtime, engine):
+    runtime.altered.add(engine.image)
+    sandbox = await runtime.start(engine.image, "test")
+    if sandbox.isolation.level != "gvisor":
+        await sandbox.put({"probe.py": File(SOCKET_PROBE.encode())})
+        made = json.loads(await out(sandbox, "python3 probe.py"))
+        assert (made["vsock"], "socketcall" in made["inet"]) == ([], False)
+    browse = (
+        "chromium --headless --no-sandbox --dump-dom 'data:text/html,<script>document.write(6 * 7)</script>'"
+    )
+    assert "42" in await out(sandbox, browse)
+
+
 async def test_nothing_of_the_host_is_mounted_or_inherited(engine, tmp_path):
     (tmp_path / "marker").touch()
     environ = {**engine.settings.environ, "PRELUDE_SECRET_KEY": "marked-value"}

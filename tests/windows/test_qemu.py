@@ -14,6 +14,7 @@ from prelude.device import App, DeviceLost, Launch, NoDevice, conformance
 from prelude.errors import UsageError
 from prelude_adapters.windows.backends import machine_for, qemu
 from prelude_adapters.windows.config import Config, Qemu
+from tests import bubblewrap
 from tests.command import wait_until
 
 LOGIN = {"user": "tester", "hostKey": "ssh-ed25519 AAAA"}
@@ -26,7 +27,7 @@ chown {os.getuid()} /out/*
 
 
 def test_a_comma_in_the_images_name_adds_no_option():
-    command = qemu.command(Qemu(image="/vm/a,snapshot=off.qcow2", **LOGIN), 2222, "/tmp/proxy")
+    command = qemu.arguments(Qemu(image="/vm/a,snapshot=off.qcow2", **LOGIN), 2222, "/tmp/proxy")
     assert "file=/vm/a,,snapshot=off.qcow2,format=qcow2,if=ide" in command
     assert "-snapshot" in command
 
@@ -39,7 +40,7 @@ async def test_a_missing_image_a_missing_qemu_and_one_that_ends_are_named(host, 
     (tmp_path / "disk").touch()
     with pytest.raises(NoDevice, match="is not installed"):
         await machine_for(host, config).boot(b"")
-    host.set_variables(PATH=f"{tmp_path}:/usr/bin:/bin")
+    host.set_variables(PATH=f"{tmp_path}:{Path(bubblewrap.provide()).parent}")
     (tmp_path / qemu.PROGRAM).write_text(
         "#!/bin/sh\necho Image is not in qcow2 format$PRELUDE_WINDOWS_PASSWORD.; exit 1"
     )
@@ -48,6 +49,47 @@ async def test_a_missing_image_a_missing_qemu_and_one_that_ends_are_named(host, 
     with pytest.raises(NoDevice, match=r"QEMU ended with 1\. Image is not in qcow2 format\."):
         await machine.boot(b"")
     await machine.release()
+
+
+# Takes QEMU's place. It answers the login with what it could read, and what the proxy said.
+LOOKS_AROUND = r"""
+import os, re, socket, subprocess, sys
+
+network = next(each for each in sys.argv if "hostfwd" in each)
+login = socket.create_server(("127.0.0.1", int(re.search(r"1:(\d+)-", network)[1]))).accept()[0]
+ours, theirs = socket.socketpair()
+subprocess.Popen(network.partition("-cmd:")[2], shell=True, stdin=theirs)
+ours.sendall(b"GET / HTTP/1.0\r\n\r\n")
+folder = os.path.dirname(sys.argv[0])
+found = [name for name in ("disk", "firmware", "private") if os.path.exists(f"{folder}/{name}")]
+login.sendall(" ".join(found).encode() + b"; " + ours.recv(12))
+"""
+
+
+@pytest.mark.parametrize(("unconfined", "found"), [(False, "disk firmware"), (True, "disk firmware private")])
+async def test_qemu_is_given_its_own_files_the_login_and_the_proxy(host, tmp_path, unconfined, found):
+    bubblewrap.provide()
+    for name in ("disk", "firmware", "private"):
+        (tmp_path / name).touch()
+    (tmp_path / qemu.PROGRAM).write_text(f"#!{qemu.RELAY[0]} -IS{LOOKS_AROUND}")
+    (tmp_path / qemu.PROGRAM).chmod(0o755)
+    host.set_variables(PRELUDE_WINDOWS_PASSWORD="password", PATH=f"{tmp_path}:{os.environ['PATH']}")
+    given = {"image": tmp_path / "disk", "arguments": ["-bios", f"{tmp_path}/firmware"], **LOGIN}
+    machine = machine_for(host, Config.read({"backend": "qemu", "qemu": given | {"unconfined": unconfined}}))
+    said = []
+
+    async def log_in(address, port, _):
+        while not any(said):
+            reader, writer = await asyncio.open_connection(address, port)
+            said.append(await reader.read())
+            writer.close()
+
+    machine._attach = log_in
+    try:
+        await machine.boot(b"")
+    finally:
+        await machine.release()
+    assert said[-1].decode() == f"{found}; HTTP/1.1 200"
 
 
 def test_what_is_tethered_is_cleared_up_when_its_owner_is_killed(tmp_path):
@@ -96,6 +138,7 @@ def disk(test_image, tmp_path_factory):
 
 @pytest.fixture
 def config(disk, host):
+    bubblewrap.provide()
     host.set_variables(PRELUDE_WINDOWS_PASSWORD="correct horse")
     boot = [
         "-kernel",
@@ -160,4 +203,4 @@ async def test_without_the_restriction_the_other_port_is_reached_and_the_vm_refu
 ):
     monkeypatch.setattr(qemu, "RESTRICTIONS", "restrict=off,ipv6=off")
     with pytest.raises(NoDevice, match="reached a port of this machine's"):
-        await start(backend="qemu", qemu=config)
+        await start(backend="qemu", qemu=config | {"unconfined": True})

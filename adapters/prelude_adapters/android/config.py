@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from prelude import storage
 from prelude.errors import UsageError
-from prelude.settings import Section
+from prelude_adapters.confinement import Confinable
 
 
-class AndroidConfig(Section):
+class AndroidConfig(Confinable):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     backend: Literal["avd", "adb"] | None = None
@@ -20,9 +20,6 @@ class AndroidConfig(Section):
     avd: str | None = None
     boot_seconds: float = Field(300, gt=0, le=3600)
     emulator_args: tuple[str, ...] = ()
-    share: tuple[Annotated[str, Field(pattern=r"^(/|~/)")], ...] = ()
-    """More paths that the confined emulator may read."""
-    unconfined: bool = False
     serial: str | None = Field(None, pattern=r"^[!-~]{1,200}$")
     adb_port: int = Field(5037, ge=1, le=65535)
     physical: bool = False

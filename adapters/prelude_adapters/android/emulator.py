@@ -16,8 +16,8 @@ from prelude_adapters.android import sdk
 from prelude_adapters.android.adb import LOOPBACK, Adb, Refused
 from prelude_adapters.android.backend import has_booted
 from prelude_adapters.android.config import AndroidConfig
-from prelude_adapters.android.confinement import Confinement
 from prelude_adapters.android.tether import Tethered
+from prelude_adapters.confinement import Confinement
 
 FLAGS = (
     *("-read-only", "-no-snapshot", "-no-window", "-no-audio", "-no-boot-anim"),
@@ -94,14 +94,11 @@ class Emulator:
             # Nothing listens there. At the usual port, the emulator would offer itself to the user's server.
             "ANDROID_ADB_SERVER_PORT": str(console + 2),
         }
-        prefix = []
-        if not self._config.unconfined:
-            home = found.environ.get("HOME", "/")
-            shared = [Path(home, each.removeprefix("~/")) for each in self._config.share]
-            reads = [found.root, index, (await self._host.proxy_socket()).parent, *shared]
-            confinement = Confinement(reads, [scratch, folder], range(console, console + 3))
-            await confinement.prove(env)
-            prefix = confinement.command(env)
+        reads = [found.root, index, (await self._host.proxy_socket()).parent]
+        confinement = Confinement(
+            self._config, "devices.android", reads, [scratch, folder], [console, console + 1]
+        )
+        prefix = await confinement.prefix(found.environ)
         options = ("-avd", avd, "-ports", f"{console},{console + 1}", *FLAGS, *self._config.emulator_args)
         return Tethered([*prefix, "/bin/sh", "-c", START, found.adb, found.emulator, *options], env, scratch)
 

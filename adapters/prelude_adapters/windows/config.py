@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from prelude import storage
 from prelude.errors import UsageError
 from prelude.settings import Section
+from prelude_adapters.confinement import Confinable
 
 PLACE = "devices.windows"
 # Not a PRELUDE_SECRET_ variable, which a scope could hand to a sandbox.
@@ -47,7 +48,7 @@ class Login(Section):
         return 22 if self.transport == "ssh" else 5986 if self.ca_file else 5985
 
 
-class Qemu(Login):
+class Qemu(Login, Confinable):
     image: HostPath
     format: Annotated[Literal["qcow2", "raw", "vhdx", "vdi", "vmdk", "vpc"], AnyCase] = "qcow2"
     """Never guessed, since a guest can make a raw disk look like one that names a file of the host's."""

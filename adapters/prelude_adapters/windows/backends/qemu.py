@@ -1,6 +1,7 @@
 """The user's Windows disk image, booted by QEMU on an overlay that is thrown away."""
 
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -11,6 +12,7 @@ from pathlib import Path
 from prelude.device import Host, NoDevice
 from prelude.errors import UsageError
 from prelude.text import one_line
+from prelude_adapters.confinement import Confinement
 from prelude_adapters.windows.backends import tether
 from prelude_adapters.windows.backends.machine import Network
 from prelude_adapters.windows.backends.vm import VirtualMachine, reaches_the_host
@@ -22,18 +24,18 @@ PROGRAM = "qemu-system-x86_64"
 RESTRICTIONS = "restrict=on,ipv6=off"
 # Addresses in QEMU's own network. An unrestricted guest finds the host's loopback at the first.
 THE_HOST, PROXY, PROXY_PORT = "10.0.2.2", "10.0.2.100", 3128
+RELAY = (os.path.realpath(sys.executable), "-IS", relay.__file__)
 
 
-def command(config: Qemu, login_port: int, proxy: Path) -> list[str]:
+def arguments(config: Qemu, login_port: int, proxy: Path) -> list[str]:
     # A `guestfwd` to a socket carries only one connection, and one to a command any number.
-    to_proxy = shlex.join([sys.executable, "-IS", relay.__file__, str(proxy)])
+    to_proxy = shlex.join([*RELAY, str(proxy)])
     network = [
         f"user,id=net,{RESTRICTIONS}",
         f"hostfwd=tcp:127.0.0.1:{login_port}-:{config.usual_port}",
         f"guestfwd=tcp:{PROXY}:{PROXY_PORT}-cmd:{_quoted(to_proxy)}",
     ]
     return [
-        PROGRAM,
         *("-nodefaults", "-no-user-config", "-display", "none", "-vga", "std"),
         *("-machine", f"q35,accel={'hvf' if sys.platform == 'darwin' else 'kvm'}:tcg", "-cpu", "max"),
         *("-m", str(config.memory_mb), "-smp", str(config.cpus)),
@@ -57,17 +59,27 @@ class QemuMachine(VirtualMachine):
             )
 
     async def boot(self, guest_program: bytes) -> None:
-        env = {
-            name: value for name, value in self._host.settings.environ.items() if name in ("PATH", "TMPDIR")
-        }
-        if not shutil.which(PROGRAM, path=env.get("PATH")):
+        environ = self._host.settings.environ
+        if not (program := shutil.which(PROGRAM, path=environ.get("PATH"))):
             raise NoDevice(f"{PROGRAM} is not installed. Install QEMU, such as Debian's qemu-system-x86.")
+        # For the overlays, which can be large. This is QEMU's own choice of place.
+        scratch = tempfile.mkdtemp(prefix="prelude-qemu-", dir=environ.get("TMPDIR") or "/var/tmp")
+        await self._running.enter_async_context(tether.afterwards(["/bin/rm", "-rf", scratch], {}))
         with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+            inner = free.getsockname()[1]
+        proxy, real = await self._host.proxy_socket(), Path(program).resolve()
+        reads = [*_needs(self._config, real), proxy.parent]
+        confinement = Confinement(self._config, f"{PLACE}.qemu", reads, [Path(scratch)], [inner])
+        prefix = await confinement.prefix(environ)
         self._host.note(f"Booting {Path(self._config.image).name}.")
         self._log = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        argv = command(self._config, port, await self._host.proxy_socket())
-        self._process = await self._running.enter_async_context(tether.running(argv, env, self._log))
+        with socket.create_server(("127.0.0.1", 0)) as login:
+            lead_in = shlex.join([*RELAY, str(login.fileno()), str(inner)])
+            argv = [*prefix, "/bin/sh", "-c", f'{lead_in} & exec "$@"', "sh", str(real)]
+            argv += arguments(self._config, inner, proxy)
+            env = {"PATH": environ.get("PATH", os.defpath), "TMPDIR": scratch}
+            running = tether.running(argv, env, self._log, [login.fileno()])
+            self._process, port = await self._running.enter_async_context(running), login.getsockname()[1]
         await self._attach("127.0.0.1", port, guest_program)
 
     async def check_network(self, guest: Guest, system: System) -> Network:
@@ -81,7 +93,10 @@ class QemuMachine(VirtualMachine):
             "QEMU lets it reach only the run's proxy. From inside, "
             "that answered and another port of the host did not.",
             f"{PROXY}:{PROXY_PORT}",
-            ("A program that ignores the system's proxy had no network.",),
+            (
+                "A program that ignores the system's proxy had no network.",
+                *["QEMU ran with all the user's rights, as the settings accept."] * self._config.unconfined,
+            ),
         )
 
     def _ended(self) -> str | None:
@@ -89,7 +104,19 @@ class QemuMachine(VirtualMachine):
             return None
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 400))
         said = one_line(self._log.read().decode(errors="replace"), 400)
-        return f"QEMU ended with {self._process.returncode}. {said} Check {PLACE}.qemu, and the free memory."
+        return (
+            f"QEMU ended with {self._process.returncode}. {said} Check {PLACE}.qemu, and the free memory. "
+            "If it misses a file, such as the image's backing file, add that to `share` there."
+        )
+
+
+def _needs(config: Qemu, program: Path) -> list[Path]:
+    """What QEMU and the relay read beside the system's folders."""
+    named = [Path(path) for each in config.arguments for path in re.findall(r"(?:^|=)(/[^,]*)", each)]
+    own = [program.parents[1] / folder for folder in ("lib", "lib64", "share/qemu")]
+    python = [Path(RELAY[0]), Path(sys.base_prefix, "lib"), Path(sys.base_prefix, "lib").resolve()]
+    files = [path for path in named if path.exists() and not path.is_dir()]
+    return [config.image, program, *own, *python, Path(relay.__file__), *files]
 
 
 def _quoted(value: str) -> str:

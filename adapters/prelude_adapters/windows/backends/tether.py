@@ -21,10 +21,13 @@ Environment = Mapping[str, str]
 
 
 def running(
-    command: Sequence[str], env: Environment, output: IO[bytes] | int = DEVNULL
+    command: Sequence[str],
+    env: Environment,
+    output: IO[bytes] | int = DEVNULL,
+    descriptors: Sequence[int] = (),
 ) -> contextlib.AbstractAsyncContextManager[asyncio.subprocess.Process]:
     """Run a command, which is killed with its children at the end."""
-    return _tethered(WHILE_OPEN, command, env, output)
+    return _tethered(WHILE_OPEN, command, env, output, descriptors)
 
 
 def afterwards(command: Sequence[str], env: Environment) -> contextlib.AbstractAsyncContextManager[object]:
@@ -54,7 +57,11 @@ async def run(command: Sequence[str], env: Environment, seconds: float) -> str:
 
 @contextlib.asynccontextmanager
 async def _tethered(
-    script: str, command: Sequence[str], env: Environment, output: IO[bytes] | int
+    script: str,
+    command: Sequence[str],
+    env: Environment,
+    output: IO[bytes] | int,
+    descriptors: Sequence[int] = (),
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     process = await asyncio.create_subprocess_exec(
         "/bin/sh",
@@ -66,6 +73,7 @@ async def _tethered(
         stdin=PIPE,
         stdout=output,
         stderr=output,
+        pass_fds=descriptors,
         start_new_session=True,
     )
     assert process.stdin

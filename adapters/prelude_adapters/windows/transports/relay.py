@@ -1,6 +1,7 @@
-"""Joins a stream from a VM to the proxy's Unix socket.
+"""Joins a stream from a VM to the proxy's Unix socket, and a login to the VM.
 
-QEMU runs this file for each connection, with the path as its argument. So it needs only the standard library.
+QEMU runs `relay.py SOCKET` for each connection. Beside it runs `relay.py DESCRIPTOR PORT`, which leads from
+a listener of the host's to that port in QEMU's own network. So this file needs only the standard library.
 """
 
 import contextlib
@@ -20,11 +21,17 @@ class Stream(Protocol):
     def close(self) -> None: ...
 
 
-def relay(stream: Stream, path: str) -> None:
-    with contextlib.suppress(OSError), contextlib.closing(stream), socket.socket(socket.AF_UNIX) as proxy:
-        proxy.connect(path)
-        threading.Thread(target=_pour, args=(stream, proxy), daemon=True).start()
-        _pour(proxy, stream)
+def relay(stream: Stream, to: str | tuple[str, int]) -> None:
+    family = socket.AF_UNIX if isinstance(to, str) else socket.AF_INET
+    with contextlib.suppress(OSError), contextlib.closing(stream), socket.socket(family) as far:
+        far.connect(to)
+        threading.Thread(target=_pour, args=(stream, far), daemon=True).start()
+        _pour(far, stream)
+
+
+def _lead_in(listener: socket.socket, port: int) -> None:
+    while True:
+        threading.Thread(target=relay, args=(listener.accept()[0], ("127.0.0.1", port)), daemon=True).start()
 
 
 def _pour(source: Stream, sink: Stream) -> None:
@@ -36,4 +43,7 @@ def _pour(source: Stream, sink: Stream) -> None:
 
 
 if __name__ == "__main__":
-    relay(socket.socket(fileno=0), sys.argv[1])
+    if len(sys.argv) == 3:
+        _lead_in(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
+    else:
+        relay(socket.socket(fileno=0), sys.argv[1])

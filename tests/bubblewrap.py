@@ -1,0 +1,23 @@
+"""Puts Debian's bubblewrap last on PATH, for a machine that has none."""
+
+import functools
+import os
+import shutil
+from pathlib import Path
+
+import filelock
+
+from tests.sandbox.engines import unpack
+
+FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prelude-tests/bubblewrap")
+# On import, before any fixture copies the environment.
+os.environ["PATH"] += f":{FOLDER}/root/usr/bin"
+
+
+@functools.cache
+def provide():
+    with filelock.FileLock(f"{FOLDER}.lock"):
+        if not shutil.which("bwrap"):
+            shutil.rmtree(FOLDER, ignore_errors=True)
+            unpack(["bubblewrap"], FOLDER)
+    return shutil.which("bwrap")
