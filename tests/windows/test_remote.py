@@ -104,7 +104,10 @@ async def test_a_vm_with_ipv6_or_a_gateway_is_refused(remote, start, name):
     interface = "link add own type veth; link set own up; addr add 192.0.2.2/24 dev own"
     ways = "route add 198.51.100.0/24 via 192.0.2.1; -6 addr add 2001:db8::2/64 dev own nodad"
     enter = f"nsenter --net --target $(docker inspect -f '{{{{.State.Pid}}}}' {name})"
-    steps = [["sh", "-c", f"{enter} ip {step}"] for step in f"{interface}; {ways}".split("; ")]
+    # In the container's own network namespace, where the engine has turned IPv6 off.
+    allow = "sh -c 'echo 0 >/proc/sys/net/ipv6/conf/default/disable_ipv6'"
+    commands = [allow, *(f"ip {step}" for step in f"{interface}; {ways}".split("; "))]
+    steps = [["sh", "-c", f"{enter} {command}"] for command in commands]
     with pytest.raises(NoDevice, match="has a route through a gateway and has IPv6 on, so"):
         await start(backend="remote", remote=remote | {"revert": [*remote["revert"], *steps]})
 

@@ -182,7 +182,7 @@ class Connection:
         body = Body(self._client, head.framing)
         with self._gate.exchange() as exchange:
             exchange.method, exchange.url, exchange.request_headers = head.method, url, list(head.headers)
-            relay = Relay(self._gate.egress.vault, self._client, head, body, url, exchange)
+            relay = Relay(self._gate.vault, self._client, head, body, url, exchange)
             try:
                 return await self._admit_and_relay(relay, head, url, exchange)
             except (Malformed, BadUrl) as error:

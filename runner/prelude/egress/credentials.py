@@ -10,14 +10,12 @@ import string
 import urllib.parse
 from collections.abc import Mapping
 
-from prelude.egress.echoes import Echoes
+from prelude.egress.echoes import Echoes, can_be_masked
 from prelude.egress.http import RequestHead
 from prelude.egress.outcomes import Refusal
 from prelude.errors import UsageError
 from prelude.scope import Credential, Scope, Url
 
-# A shorter value would be found in innocent text, and replacing it would garble the target's answers.
-MIN_SECRET_CHARS = 6
 # Each Basic pair is one more text to search every answer for.
 MAX_BASIC_PAIRS = 64
 MAX_BASIC_BYTES = 512
@@ -31,7 +29,7 @@ def spellings(value: str) -> set[str]:
     return {
         spelling
         for each in values
-        if len(each) >= MIN_SECRET_CHARS
+        if can_be_masked(each)
         for spelling in (
             each,
             urllib.parse.quote(each),

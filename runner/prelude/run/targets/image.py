@@ -43,18 +43,18 @@ class ImageService(Service):
 
     async def check(self) -> None:
         await asyncio.gather(*(service.check() for service in self._services))
-        if fault := self._fault():
+        if fault := self._why_ended():
             raise TargetLost(f"{self.name} {fault}.")
         await super().check()
 
-    def _fault(self) -> str | None:
+    def _why_ended(self) -> str | None:
         """Why any copy was ended. A fresh one does not undo what the run then missed."""
         return next((service.fault for service in self._services if service.fault), None)
 
     def _lost(self, copy: Copy, fault: str) -> TargetLost:
         if self._image["Architecture"] == "386":
             fault += ". Most 32-bit x86 programs can open no socket here, so test a 64-bit build"
-        return super()._lost(copy, self._fault() or fault)
+        return super()._lost(copy, self._why_ended() or fault)
 
     async def _launch(self, copy: Copy) -> None:
         boundary = self._boundary
