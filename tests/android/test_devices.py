@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import os
+import signal
 import socket
 import struct
 
@@ -76,6 +78,22 @@ async def test_a_running_device_conforms_and_is_left_as_it_was_found(running, de
     assert await adb.call("ls", "/data/local/tmp/", "/system/etc/security/cacerts/") == (
         "/data/local/tmp/:\n\n/system/etc/security/cacerts/:\n0.0\n"
     )
+
+
+async def test_a_running_device_is_put_right_when_the_daemon_is_killed(running, new_prelude, apks):
+    adb, config = await running()
+    prelude = new_prelude(devices={"android": config})
+    (prelude.root / "app.apk").write_bytes(apks["notes"])
+    prelude.pilot("test", "app.apk")
+
+    async def left():
+        proxy = await adb.call("settings", "get", "global", "http_proxy")
+        return proxy != ":0\n", await installing.is_installed(adb, "example.notes")
+
+    assert await left() == (True, True)
+    os.kill(prelude.json("daemon", "status")["pid"], signal.SIGKILL)
+    while any(await left()):
+        await asyncio.sleep(0.2)
 
 
 async def test_a_users_device_is_guarded_and_leased_to_one_run(running, device_for, apks):

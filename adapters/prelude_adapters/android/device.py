@@ -3,6 +3,7 @@
 import contextlib
 import posixpath
 import re
+import shlex
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -29,6 +30,7 @@ from prelude_adapters.android.backend import Backend
 from prelude_adapters.android.config import AndroidConfig
 from prelude_adapters.android.package import Package
 from prelude_adapters.android.screen import Screen
+from prelude_adapters.android.tidying import Tidier
 
 SCRATCH = "/data/local/tmp/prelude"
 # Android 10 is the first with `nc` and `nsenter`.
@@ -48,6 +50,7 @@ class AndroidDevice(Device):
         self._trusted = self._strayed = False
         self._undo: list[Callable[[], Awaitable[object]]] = []
         """What to put right on a device that outlives the run."""
+        self._tidier: Tidier | None = None
 
     @property
     def identity(self) -> str:
@@ -76,7 +79,7 @@ class AndroidDevice(Device):
         typist = [await own_apps.build(self._host, "typist")]
         for name, parts in ((own_apps.TYPIST, typist), (self._name, apks)):
             await self._adb.run(f"pm uninstall {name}")
-            self._undo.append(partial(self._adb.run, f"pm uninstall {name}"))
+            self._afterwards(f"pm uninstall {name}")
             await installing.install(self._adb, name, parts)
         await self._app.crashes()
         # Wi-Fi may come up after the boot has ended, so the way out is tried again before the app first runs.
@@ -138,13 +141,15 @@ class AndroidDevice(Device):
         await self._adb.call("rm", "-rf", SCRATCH)
 
     async def release(self) -> None:
-        undo, self._undo = self._undo, []
+        undo, tidier, self._undo, self._tidier = self._undo, self._tidier, [], None
         try:
             with contextlib.suppress(DeviceLost):
                 for step in () if self._backend.disposable else reversed(undo):
                     with contextlib.suppress(DeviceError):
                         await step()
         finally:
+            if tidier:
+                tidier.dismiss()
             await self._backend.close()
 
     def gaps(self) -> list[NotTested]:
@@ -173,14 +178,22 @@ class AndroidDevice(Device):
         self._check_kind()
         doubt = await self._check_network()
         before = await network.lead_to_proxy(adb, await self._host.proxy_socket())
-        self._undo.append(partial(network.leave_proxy, adb, before))
-        self._undo.append(partial(adb.run, f"rm -rf {SCRATCH}"))
+        self._undo.append(partial(adb.reverse, network.PROXY_PORT, None))
+        self._afterwards(f"settings put global http_proxy {shlex.quote(before)}")
+        self._afterwards(f"rm -rf {SCRATCH}")
         self._undo.append(self._screen.restore)
         if self._backend.disposable:
             await adb.run("input keyevent KEYCODE_WAKEUP; wm dismiss-keyguard")
         if self._backend.disposable or self._config.install_ca:
             self._trusted = await trust.install_authority(adb, self._host.authority)
         return self._facts(doubt)
+
+    def _afterwards(self, command: str) -> None:
+        """Have it run at the end on a device that outlives the run, even if the daemon is killed."""
+        if not self._backend.disposable:
+            self._undo.append(partial(self._adb.run, command))
+            self._tidier = self._tidier or Tidier(self._adb)
+            self._tidier.add(command)
 
     def _check_kind(self) -> None:
         emulated = "1" in (self._properties.get("ro.kernel.qemu"), self._properties.get("ro.boot.qemu"))

@@ -73,11 +73,6 @@ async def lead_to_proxy(adb: Adb, proxy: Path) -> str:
     return NO_PROXY if before in ("null", "", PROXY) else before
 
 
-async def leave_proxy(adb: Adb, before: str) -> None:
-    await adb.call("settings", "put", "global", "http_proxy", before)
-    await adb.reverse(PROXY_PORT, None)
-
-
 def unreached(scope: Scope, traffic: Traffic, *, trusted: bool) -> list[NotTested]:
     """Each target of the scope that answered no request of the device's, with the cause and the fix."""
 
