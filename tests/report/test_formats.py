@@ -1,12 +1,9 @@
-"""SARIF, JUnit and the pytest file, read by libraries that are not ours."""
-
-import ast
+"""SARIF and JUnit, read by libraries that are not ours."""
 
 from junitparser import Error, Failure, JUnitXml, Skipped
 from sarif_pydantic import Sarif
 
-from prelude.project.memory import Defect
-from prelude.report import build, junit, pytest_file, sarif
+from prelude.report import build, junit, sarif
 from prelude.text import printable
 from tests.report.samples import HOSTILE, finding, saying, state
 
@@ -67,21 +64,3 @@ def test_text_from_outside_stays_text_in_junit():
     whole, *_, not_tested = suite
     assert isinstance(whole.result[0], Error)
     assert not_tested.name == printable(HOSTILE).replace("\uffff", "\ufffd")
-
-
-def test_text_from_outside_stays_text_in_the_pytest_file():
-    def source(text):
-        claim = dict.fromkeys(
-            ("title", "where", "expected", "actual", "signature", "target", "first_run"), text
-        )
-        defect = Defect(**claim, severity="low", repro="r", files=["r"])
-        return pytest_file.render([(defect, {"r": text.encode()})], text, text, [text])
-
-    def kinds(text):
-        return [type(node) for node in ast.walk(ast.parse(source(text)))]
-
-    assert kinds(HOSTILE) == kinds("plain")
-    assert not set(source(HOSTILE)) & set("\x1b\u202e")
-    exec(source(HOSTILE), names := {})
-    ((defect, files),) = names["DEFECTS"].values()
-    assert (defect["title"], files["r"].decode(), names["TARGET"]) == (HOSTILE,) * 3

@@ -35,13 +35,12 @@ def test_text_from_outside_cannot_change_the_structure_of_the_page_or_a_ticket()
     assert not re.search("[\x1b\u202e]", pages(HOSTILE))
 
 
-@given(st.text("\\`*_[]<>&|~#+-=.)(!: 19a中", min_size=1, max_size=12).filter(str.strip))
+@given(st.text("\\`*_[]<>&|~#+-=.)(!: 19a中@/", min_size=1, max_size=12).filter(str.strip))
 def test_any_text_reads_back_as_itself(text):
     for context in ("{}", "### {}"):
         _, inline, _ = MARKDOWN.parse(context.format(markup.text(text)))
-        assert [(child.type, child.content) for child in inline.children] == [
-            ("text", " ".join(text.split()))
-        ]
+        assert {child.type for child in inline.children} <= {"text", "code_inline"}
+        assert "".join(child.content for child in inline.children) == " ".join(text.split())
 
 
 @pytest.mark.parametrize(

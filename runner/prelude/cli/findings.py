@@ -1,22 +1,21 @@
 """`prelude export` and `prelude accept`: what a person does with a finding."""
 
 import os
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
 import click
 
-from prelude.cli import context
-from prelude.errors import UsageError
+from prelude.cli import context, sandboxed
+from prelude.errors import PreludeError, UsageError
 from prelude.text import one_line
-
-if TYPE_CHECKING:
-    from prelude.project.records import Finding
-    from prelude.project.runs import RunFolder
 
 
 @click.group()
 def export() -> None:
     """Print findings in a form for developers.
+
+    FINDING is f-003 of the newest run, RUN/f-003, or a fingerprint, which also works in a clone.
 
     \b
       prelude export ticket f-003
@@ -29,65 +28,56 @@ def export() -> None:
 @click.argument("finding")
 def ticket(finding: str) -> None:
     """Print FINDING as a ticket, in Markdown."""
-    from prelude.report import Outline, build, markdown
-    from prelude.report.publishing import exhibits
+    from prelude.project.memory import Memory
+    from prelude.report import exports
 
-    folder, found = _find(finding)
-    report = build(folder.load_state(), [found])
-    shown = exhibits(folder.project, report, [found])
-    click.echo(markdown.ticket(Outline(report), report.findings[0], shown), nl=False)
+    click.echo(exports.ticket(Memory(context.project()), finding), nl=False)
 
 
 @export.command()
-@click.argument("run", required=False)
-def pytest(run: str | None) -> None:
-    """Print the defects of RUN, by default the newest, as tests that fail while they exist."""
-    from prelude.project import memory
-    from prelude.project.records import DEFECTS
-    from prelude.project.runs import RunFolder
-    from prelude.report import pytest_file
+@click.argument("names", metavar="[RUN | FINDING]...", nargs=-1)
+@click.option(
+    "--scope", type=click.Path(exists=True, path_type=Path), help="The scope for the tests to name."
+)
+def pytest(names: tuple[str, ...], scope: Path | None) -> None:
+    """Print open defects as tests that fail while they exist.
+
+    By default these are the newest run's, or in a clone with no run, all that are stored.
+    """
+    from prelude.project.memory import Memory
+    from prelude.report import exports
 
     project = context.project()
-    folder = RunFolder.find(project, run)
-    state, findings = folder.load_state(), folder.load_findings()
-    defects = [
-        memory.describe(project, each, os.path.basename(state.target), state.id)
-        for each in findings
-        if each.verdict in DEFECTS
-    ]
-    if not defects:
-        raise UsageError(f"Run {folder.id} has no verified defect to export.")
-    target = os.path.relpath(state.target, project.root) if os.path.isabs(state.target) else state.target
-    given, named = state.options, state.scope.path not in (None, project.scope_path)
-    options = [
-        *(f"--with={each.pinned}" for each in state.packages),
-        *(f"--include={os.path.relpath(each, project.root)}" for each in given.include),
-        *(
-            f"--{name.replace('_', '-')}={value}"
-            for name, value in given.model_dump(
-                include={"port", "install_args", "launch"}, exclude_none=True
-            ).items()
-        ),
-        *(
-            [f"--storage-state={os.path.relpath(given.storage_state, project.root)}"]
-            if given.storage_state
-            else []
-        ),
-    ]
-    scope = os.path.relpath(state.scope.path or "", project.root) if named else None
-    click.echo(pytest_file.render(defects, target, scope, options), nl=False)
+    extra = [f"--scope={os.path.relpath(scope, project.root)}"] if scope else []
+    click.echo(exports.pytest(Memory(project), names, extra), nl=False)
 
 
 @export.command()
 @click.argument("finding")
-def har(finding: str) -> None:
-    """Print the traffic of a rerun that reproduced FINDING, as HAR. Secrets are redacted."""
-    from prelude.project import evidence
+@sandboxed.replay_options
+def har(finding: str, **given: Any) -> None:
+    """Print the traffic of a rerun that reproduced FINDING, as HAR. Secrets are redacted.
 
-    folder, found = _find(finding)
-    if not (digest := next((each.har for each in found.attempts if each.har), None)):
-        raise UsageError(f"{found.id} has no traffic: no rerun reproduced it over HTTP.")
-    click.echo(evidence.fetch(folder.project, digest))
+    A clone has no traffic, so there the defect is replayed first, with the options of `prelude replay`.
+    """
+    from prelude.project import evidence, lookup
+    from prelude.project.memory import Memory
+
+    project = context.project()
+    found = lookup.find(
+        Memory(project), finding, given["target"], lambda each: any(one.har for one in each.finding.attempts)
+    )
+    if found.in_run:
+        digests = [each.har for each in found.in_run.finding.attempts]
+    else:
+        click.echo("No run here has its traffic, so it is replayed.", err=True)
+        result = sandboxed.replayed(finding, err=True, **given)
+        if result["verdict"] == "error":
+            raise PreludeError("The replay could not tell, so there is no traffic to export.")
+        digests = [each["har"] for each in result["attempts"]]
+    if not (digest := next(filter(None, digests), None)):
+        raise UsageError(f"{one_line(finding)} has no traffic: no rerun reproduced it over HTTP.")
+    click.echo(evidence.fetch(project, digest))
 
 
 @click.command()
@@ -95,29 +85,16 @@ def har(finding: str) -> None:
 @click.option("--reason", metavar="TEXT", help="Why, such as the ticket that tracks it.")
 @click.option("--undo", is_flag=True, help="Let it fail runs again.")
 def accept(finding: str, reason: str | None, undo: bool) -> None:
-    """Accept a defect as known. Later runs still report it, and no longer fail for it.
+    """Accept a defect as known. Later runs of its target still report it, and no longer fail for it.
 
-    FINDING is f-003 of the newest run, RUN/f-003, or a fingerprint.
+    FINDING is f-003 of the newest run, RUN/f-003, or a fingerprint, which also works in a clone.
 
     \b
       prelude accept f-003 --reason "Tracked as SHOP-412"
     """
-    from prelude.project import memory
+    from prelude.project import acceptance
 
-    project = context.project()
-    remembered, _ = memory.recall(project)
-    fingerprint = finding if finding in remembered else _find(finding)[1].fingerprint
-    if fingerprint not in remembered:
-        raise UsageError(f"{one_line(finding)} is not among the open defects in {project.path('findings')}.")
-    defect = remembered[fingerprint].defect
-    defect.known = None if undo else one_line(reason or "No reason was given.", 1000)
-    memory.amend(remembered[fingerprint])
-    click.echo(f"{'No longer accepted' if undo else 'Accepted as known'}: {one_line(defect.title)}")
-
-
-def _find(name: str) -> tuple["RunFolder", "Finding"]:
-    from prelude.project.runs import RunFolder
-
-    run, _, finding = name.strip().rpartition("/")
-    folder = RunFolder.find(context.project(), run or None)
-    return folder, folder.load_finding(finding)
+    why = None if undo else one_line(reason or "No reason was given.", 1000)
+    defect = acceptance.record(context.project(), finding, why)
+    said = "No longer accepted" if undo else "Accepted as known"
+    click.echo(f"{said} on {one_line(defect.target)}: {one_line(defect.title)}")

@@ -52,12 +52,14 @@ def runs(as_json: bool) -> None:
 @click.argument("run", required=False)
 @options.as_json
 def watch(run: str | None, as_json: bool) -> None:
-    """Follow RUN, by default the newest, to its report. Ctrl-C leaves it running."""
+    """Follow RUN, by default the newest, to its report and exit code. Ctrl-C leaves it running."""
     view = View(err=as_json, attended=context.has_terminal())
     run = run or _newest()
-    with _connect(run) as connection:
-        connection.send(op="watch", run=run)
-        testing.finish(testing.follow(connection, view, "finished", stop_on_interrupt=False), view, as_json)
+    if not (finished := _result(run)):
+        with _connect(run) as connection:
+            connection.send(op="watch", run=run)
+            finished = testing.follow(connection, view, "finished", stop_on_interrupt=False)
+    testing.finish(finished, view, as_json)
 
 
 @click.command()
@@ -109,6 +111,22 @@ def approve(run: str | None, what: str | None, deny: bool, as_json: bool) -> Non
     else:
         lines = [one_line("{run}  {what}  {question}".format(**row), 800) for row in rows]
         click.echo("\n".join(lines) or "Nothing waits for approval.")
+
+
+def _result(run: str) -> client.Event:
+    """What a run that is over would have told a watcher. Empty for any other."""
+    from prelude.project.runs import RunFolder
+    from prelude.report import build, publish
+
+    project = context.project()
+    folder = next((each for each in RunFolder.all(project) if each.id == run), None)
+    if not folder or folder.is_live:
+        return {}
+    state = folder.load_state()
+    # One that crashed has written no report.
+    result = publish(folder) if state.status == "running" else build(state, folder.load_findings())
+    code = result.exit_code(state.options.fail_on)
+    return {"root": str(project.root), "report": result.model_dump(mode="json"), "exit_code": code}
 
 
 def _newest() -> str:

@@ -7,13 +7,14 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
 import click
 
 from prelude.cli import context, options
 from prelude.cli.view import View, print_json
 from prelude.daemon import client
-from prelude.errors import PreludeError, UsageError
+from prelude.errors import PreludeError
 from prelude.text import Printable, one_line, printable
 
 SANDBOX_FAILED = 125
@@ -99,53 +100,65 @@ def _pass_through(connection: client.Connection) -> client.Event:
     return result
 
 
+def replay_options(command: options.Command) -> options.Command:
+    return options.together(
+        click.option("--target", help="Another address to try it on, such as a fixed build's."),
+        click.option(
+            "--reruns", type=click.IntRange(1, 20), default=1, help="Run it several times, as for a race."
+        ),
+        options.outfit,
+        options.boundary,
+    )(command)
+
+
 @click.command()
 @click.argument("finding")
-@click.option("--target", help="Another address to try it on, such as a fixed build's.")
-@click.option("--reruns", type=click.IntRange(1, 20), default=1, help="Run it several times, as for a race.")
-@options.outfit
-@options.boundary
+@replay_options
 @options.as_json
-def replay(
-    finding: str,
-    target: str | None,
-    scope: Path | None,
-    approve: tuple[str, ...],
-    approval_timeout: float | None,
-    as_json: bool,
-    **given: object,
-) -> None:
-    """Rerun the script of FINDING: f-003 of the newest run, RUN/f-003, or a defect's folder.
+def replay(finding: str, as_json: bool, **given: Any) -> None:
+    """Rerun the script of FINDING: f-003 of the newest run, RUN/f-003, a fingerprint, or a defect's folder.
 
     Exits 1 when it reproduces, 0 when it does not, and 3 when the rerun could not tell.
 
     \b
       prelude replay f-003
       prelude replay f-003 --target http://localhost:8001
+      prelude replay 24b1eb11bec162a1 --scope scope.json
     """
-    run, _, name = finding.strip().rpartition("/")
-    if Path(finding, "finding.json").exists():
-        run, name = "", os.path.abspath(finding)
-    elif not name:
-        raise UsageError("Name a finding, such as f-003 or RUN/f-003.")
+    result = replayed(finding, err=as_json, **given)
+    if as_json:
+        print_json(result)
+    sys.exit(REPLAY_CODES.get(result["verdict"], 3))
+
+
+def replayed(
+    finding: str,
+    *,
+    err: bool,
+    target: str | None,
+    scope: Path | None,
+    approve: tuple[str, ...],
+    approval_timeout: float | None,
+    **given: object,
+) -> client.Event:
+    """Have the daemon replay it, and show how that went."""
+    is_folder = os.path.exists(os.path.join(finding, "finding.json"))
     attended = context.has_terminal()
     order = context.order(context.scope_file(scope), approve, approval_timeout, attended=attended)
     order |= {
-        "run": run or None,
-        "finding": name,
+        "finding": os.path.abspath(finding) if is_folder else finding.strip(),
+        "is_folder": is_folder,
         "target": target and context.target(target),
         "options": given,
     }
-    view = View(err=as_json, attended=attended)
+    view = View(err=err, attended=attended)
     with client.reach(context.home()) as connection:
         connection.send(op="replay", order=order)
         while (event := connection.receive())["event"] != "done":
             view.show(event)
-    result = event["result"]
-    view.say(f"{result['id']}: {one_line(result['title'])}", bold=True)
+    result: client.Event = event["result"]
+    view.say(f"{one_line(finding)}: {one_line(result['title'])}", bold=True)
     for line in printable(result["attempts"][-1]["output"]).splitlines():
         view.say(f"  | {line}")
     view.say(f"{result['verdict']}: {one_line(result['reason'], 1000)}")
-    if as_json:
-        print_json(result)
-    sys.exit(REPLAY_CODES.get(result["verdict"], 3))
+    return result

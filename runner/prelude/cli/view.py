@@ -67,10 +67,10 @@ class View:
             self._panel = None
 
     def conclude(self, report: Event, root: Path) -> None:
-        from prelude.report import Outline, Report
+        from prelude.report import Outline, Report, by_importance
 
         outline = Outline(Report.model_validate(report), "en")
-        parsed, defects = outline.report, outline.defects
+        parsed, defects = outline.report, by_importance(outline.report.open_defects)
         self.say("")
         if parsed.goal:
             self.say(f"{outline.answer} {one_line(parsed.summary or parsed.goal, 600)}")
@@ -78,6 +78,7 @@ class View:
         for defect in defects[:MAX_LISTED]:
             standing = outline.standing(defect)
             severity = self._style(f"{defect.severity:<8}", fg=SEVERITY_COLOURS[defect.severity])
+            standing += f", {outline.verdict(defect)}" if defect.unproved else ""
             mark = "" if standing == "new" else f" [{standing}]"
             self.say(f"  {defect.id}  {severity} {one_line(defect.title)}{mark}")
         if len(defects) > MAX_LISTED:
@@ -88,7 +89,7 @@ class View:
             self.say(f"Incomplete: {one_line(reason, 800)}", fg="yellow")
         self.say(f"Report: {one_line(os.path.relpath(root / parsed.files['html']), 1000)} (and .md)")
         if defects:
-            self.say(f"Rerun one: prelude replay {parsed.run}/{defects[0].id}")
+            self.say(f"Rerun one: {one_line(defects[0].commands.get('replay', ''), 2000)}")
 
     def say(self, text: str, **style: Any) -> None:
         if self._panel:
@@ -118,7 +119,10 @@ def _judgement(event: Event) -> str:
         return f"could not be reviewed. {one_line(event['reason'], 300)}"
     if event["verdict"] in ("error", "rejected"):
         return f"{event['verdict']}. {one_line(event['reason'], 300)}"
-    earlier = {"still-open": "is still open", "fixed": "is fixed"}.get(event["history"])
+    if event["verdict"] == "not-reproduced" and event["history"] == "still-open":
+        return f"not-reproduced, so it is fixed if the run ends well: {one_line(event['title'])}"
+    back = "is a regression" if event["verdict"] in ("reproduced", "confirmed") else None
+    earlier = {"still-open": "is still open", "regression": back}.get(event["history"])
     return f"{event['verdict']}, so it {earlier}: {one_line(event['title'])}" if earlier else event["verdict"]
 
 

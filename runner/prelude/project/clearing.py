@@ -19,7 +19,7 @@ def clear(project: Project, keep: int) -> tuple[int, int]:
     used = {digest for run in kept.values() for finding in run.load_findings() for digest in finding.digests}
     old = {run.id for run in runs} - kept.keys()
     for folder in project.path("runs").glob("*/"):
-        stale = not (folder / "state.json").exists() and began - folder.stat().st_mtime > STALE_SECONDS
+        stale = folder.name not in kept and began - folder.stat().st_mtime > STALE_SECONDS
         if folder.name in old or stale:
             shutil.rmtree(project.path("runs", folder.name))
     # A live run may have frozen a file that no finding names yet.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from prelude.project import reach
+from prelude.project import reach, standing
 from prelude.project.records import Finding, RunState
 from prelude.text import count, one_line
 
@@ -13,8 +13,9 @@ def shortfalls(state: RunState, findings: Sequence[Finding]) -> list[str]:
     # A run that never began, or whose program never did, has a better reason already.
     began = any(each.obstacle != "start" for each in state.units)
     reasons = [shortfall] if shortfall and (began or not state.reasons) else []
+    reasons += standing.shortfalls(findings)
     left = {
-        "verified": [each.id for each in findings if each.verdict in (None, "error")],
+        "verified": [each.id for each in findings if each.verdict in (None, "error") and not each.unproved],
         "reviewed": [each.id for each in findings if state.options.model and each.awaits_review],
     }
     return reasons + [

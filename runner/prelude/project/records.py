@@ -13,6 +13,7 @@ from prelude.project.coverage import Declared, Unit
 from prelude.project.reach import Effort
 from prelude.project.scopes import ScopeFile
 from prelude.sandbox import Isolation
+from prelude.scope import Scope
 
 Severity = Literal["critical", "high", "medium", "low"]
 Phase = Literal["intake", "outline", "execute", "verify", "report", "retro"]
@@ -20,7 +21,8 @@ Pilot = Literal["agent", "sweep", "external"]
 Verdict = Literal["confirmed", "reproduced", "rejected", "flaky", "not-reproduced", "error", "suggestion"]
 Answer = Literal["violated", "held", "inconclusive"]
 TargetKind = Literal["http", "cli", "android", "windows"]
-History = Literal["new", "still-open", "fixed"]
+History = Literal["new", "still-open", "regression", "fixed"]
+Unproved = Literal["not-reached", "error", "out-of-scope", "flaky"]
 BlindSpot = Literal[
     "boundaries",
     "concurrency",
@@ -60,6 +62,27 @@ class HealthCheck(BaseModel):
     url: str = Field(max_length=2000)
     """Only a path where it went to the target's own origin, so that it holds at another address too."""
     media_type: str = Field("", max_length=200)
+
+
+class SentRequest(BaseModel):
+    """A request of a rerun that reproduced a defect, redacted."""
+
+    method: str
+    url: str
+    headers: list[str] = []
+    body: str = ""
+    exact: bool = True
+    """False when it was too long to keep, or not text."""
+
+
+class Stored(BaseModel):
+    """A finding's place among the project's stored defects."""
+
+    name: str
+    """What commands call it: its fingerprint, and its target's tag if another target has it too."""
+    folder: str
+    arguments: list[str]
+    """What `prelude replay` needs beside the name, in a clone."""
 
 
 class Review(BaseModel):
@@ -110,9 +133,28 @@ class Finding(Claim):
     found: datetime | None = None
     judged: datetime | None = None
     history: History = "new"
-    """Against the defects that earlier runs left open."""
+    """Against the defects that earlier runs stored."""
     known: str | None = None
     """Why a person accepted it. A known defect fails no run."""
+    out_of_scope: bool = False
+    """Whether the scope kept its stored script from telling."""
+    users: list[str] = []
+    requests: list[SentRequest] = []
+    stored: Stored | None = None
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether its script is a stored defect's, and not one that this run's pilot recorded."""
+        return self.history != "new" and self.found is None
+
+    @property
+    def unproved(self) -> Unproved | None:
+        """Why a defect that stays open was not proved again."""
+        if self.history != "still-open" or self.verdict in (*DEFECTS, "rejected", "suggestion"):
+            return None
+        if self.verdict is None:
+            return "not-reached"
+        return "flaky" if self.verdict == "flaky" else "out-of-scope" if self.out_of_scope else "error"
 
     @property
     def digests(self) -> set[str]:
@@ -226,6 +268,11 @@ class Options(BaseModel):
     min_coverage: float | None = Field(None, ge=0, le=100, exclude_if=lambda value: value is None)
 
 
+def logins(scope: Scope, options: Options) -> list[str]:
+    """Those as whom a job can sign in."""
+    return [each.name for each in scope.credentials] + ["the saved session"] * bool(options.storage_state)
+
+
 class RunState(BaseModel):
     version: int = 1
     id: str = Field(pattern=r"^[\w-]+$")
@@ -233,9 +280,13 @@ class RunState(BaseModel):
     reasons: list[str] = []
     """Why the run is incomplete."""
     target: str
+    target_identity: str | None = None
+    """What an app calls itself in every build."""
     kind: TargetKind = "http"
     goal: str | None = None
     pilot: Pilot
+    created: datetime | None = None
+    """When it was ordered, which sets the order of runs. `started` is when its clock started."""
     started: datetime
     ended: datetime | None = None
     phase: Phase = "intake"
@@ -265,12 +316,13 @@ class RunState(BaseModel):
     spending: Spending | None = None
     traffic: Traffic = Traffic()
     audit: Anchor | None = None
+    findings_bytes: int | None = None
+    """The length of findings.jsonl when this was saved, which shows a later cut."""
 
     @property
     def effort(self) -> Effort:
-        names = [each.name for each in self.scope.scope.credentials]
         return Effort(
-            credentials=names + ["the saved session"] * bool(self.options.storage_state),
+            credentials=logins(self.scope.scope, self.options),
             requests=self.traffic.answered if self.kind == "http" else None,
             min_coverage=self.options.min_coverage,
             mapped=bool(self.declared) or self.kind != "http",

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from prelude.project.records import DEFECTS
 from prelude.report.model import Report, ReportedFinding
 from prelude.report.outline import Outline
 from prelude.text import printable
@@ -54,13 +53,15 @@ def _cases(report: Report) -> Iterator[Case]:
 def _finding(finding: ReportedFinding) -> Case:
     # No id in the name: CI systems follow a case from run to run by it.
     name = f"{finding.title} ({finding.where})"
-    if finding.verdict in DEFECTS and finding.known is None:
+    history = {"regression": "regression, ", "still-open": "still open, "}.get(finding.history, "")
+    if finding.fails:
         details = f"Expected: {finding.expected}\nActual: {finding.actual}\n{finding.reason}\n{finding.repro}"
-        return Case("findings", name, "failure", f"{finding.severity}: {finding.actual}", details)
-    if finding.verdict == "not-reproduced":
+        return Case("findings", name, "failure", f"{history}{finding.severity}: {finding.actual}", details)
+    if finding.verdict == "not-reproduced" and not finding.unproved:
         return Case("findings", name)
-    message = f"{finding.verdict}: {finding.known or finding.reason or finding.actual}"
-    return Case("findings", name, "error" if finding.verdict == "error" else "skipped", message)
+    errs = finding.unproved in ("error", "not-reached") if finding.unproved else finding.verdict == "error"
+    why = finding.reason if errs else finding.known or finding.reason or finding.actual
+    return Case("findings", name, "error" if errs else "skipped", f"{history}{finding.verdict}: {why}")
 
 
 def _text(text: str) -> str:

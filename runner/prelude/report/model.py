@@ -1,6 +1,7 @@
 """The report, as `--json` prints it. Paths are relative to the project. No I/O."""
 
 import posixpath
+import shlex
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -29,9 +30,11 @@ from prelude.project.records import (
     Pilot,
     Review,
     RunState,
+    SentRequest,
     Severity,
     Spending,
     Traffic,
+    Unproved,
     Verdict,
 )
 from prelude.project.redaction import Redactor
@@ -55,7 +58,14 @@ class ReportedFinding(Claim):
     review: Review | None
     review_failure: str | None
     history: History
+    unproved: Unproved | None
+    """Why a stored defect that stays open was not proved again."""
     known: str | None
+    users: list[str]
+    requests: list[SentRequest]
+    commands: dict[str, str]
+    """To replay it, accept it and export its ticket. A stored defect's work in any clone."""
+    stored_script: str | None
     found: datetime | None
     judged: datetime | None
     repro: str | None
@@ -64,6 +74,15 @@ class ReportedFinding(Claim):
     """What the pilot called each piece of evidence."""
     attempts: list[Attempt]
     control: Attempt | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.verdict in DEFECTS or self.unproved is not None
+
+    @property
+    def fails(self) -> bool:
+        """Whether it makes the exit code 1, if it is severe enough."""
+        return self.known is None and (self.verdict in DEFECTS or self.unproved in ("not-reached", "flaky"))
 
     @property
     def printed(self) -> str:
@@ -124,9 +143,14 @@ class Report(BaseModel):
     def defects(self) -> list[ReportedFinding]:
         return [finding for finding in self.findings if finding.verdict in DEFECTS]
 
+    @property
+    def open_defects(self) -> list[ReportedFinding]:
+        """With the stored defects that stay open without having been proved again."""
+        return [finding for finding in self.findings if finding.is_open]
+
     def exit_code(self, fail_on: Severity) -> int:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-        if any(defect.severity in failing and defect.known is None for defect in self.defects):
+        if any(finding.severity in failing and finding.fails for finding in self.findings):
             return 1
         return 0 if self.status == "complete" else 3
 
@@ -160,7 +184,7 @@ def _assemble(state: RunState, findings: Sequence[Finding]) -> Report:
         target=posixpath.basename(state.target) if state.target.startswith("/") else state.target,
         status="complete" if state.status == "complete" else "incomplete",
         reasons=["The run has not reached its end."] if state.status == "running" else state.reasons,
-        findings=[_reported(finding, folder) for finding in findings],
+        findings=[_reported(finding, state.id) for finding in findings],
         scope=ScopeInForce(
             source=state.scope.path.name if state.scope.path else None,
             sha256=scope.digest,
@@ -188,11 +212,26 @@ def _answer(state: RunState, findings: Sequence[Finding]) -> Answer | None:
     return "held" if state.answer == "held" and state.status == "complete" else "inconclusive"
 
 
-def _reported(finding: Finding, folder: str) -> ReportedFinding:
+def _commands(finding: Finding, run: str) -> dict[str, str]:
+    stored = finding.stored
+    name = stored.name if stored else f"{run}/{finding.id}"
+    commands = {
+        "replay": finding.repro and ["replay", name, *(stored.arguments if stored else ())],
+        "accept": stored and finding.known is None and finding.history != "fixed" and ["accept", name],
+        "ticket": ["export", "ticket", name],
+    }
+    return {what: shlex.join(["prelude", *words]) for what, words in commands.items() if words}
+
+
+def _reported(finding: Finding, run: str) -> ReportedFinding:
+    folder, stored = f"{FOLDER}/reports/{run}", finding.stored
     return ReportedFinding(
         **finding.model_dump(
             include=ReportedFinding.model_fields.keys() - {"verdict", "reason", "repro", "evidence"}
         ),
+        unproved=finding.unproved,
+        commands=_commands(finding, run),
+        stored_script=f"{FOLDER}/findings/{stored.folder}/files/{finding.repro}" if stored else None,
         captions=list(finding.evidence),
         verdict=finding.verdict or "error",
         reason=finding.reason

@@ -22,6 +22,7 @@ BLIND_SPOTS: dict[BlindSpot, str] = {
     "configuration": "Configuration and environment",
 }
 GROUPS = {
+    "unproved": "Still open, and not proved again",
     "flaky": "Seen, but not reliably",
     "error": "Could not be verified",
     "suggestion": "Suggestions",
@@ -29,6 +30,8 @@ GROUPS = {
     "not-reproduced": "Not reproduced",
     "rejected": "Rejected by the reviewer",
 }
+UNPROVED = {"not-reached": "not replayed", "out-of-scope": "not replayed under this scope"}
+COMMANDS = {"replay": "Rerun it", "accept": "Accept it", "ticket": "Export its ticket"}
 LOAD_HEADS = ("Connections", "Requests/s", "p50 ms", "p95 ms", "p99 ms", "Errors")
 
 
@@ -131,14 +134,24 @@ class Outline:
         return [group for group in groups if group[2]]
 
     def standing(self, finding: ReportedFinding) -> str:
-        history = {"new": "new", "still-open": "still open", "fixed": "fixed"}[finding.history]
-        return self.say(history if finding.known is None else "known")
+        history = self.say(finding.history.replace("-", " "))
+        if finding.known is None:
+            return history
+        changed = finding.history in ("regression", "fixed")
+        return f"{history}, {self.say('known')}" if changed else self.say("known")
+
+    def commands(self, finding: ReportedFinding) -> dict[str, str]:
+        return {self.say(COMMANDS[what]): command for what, command in finding.commands.items()}
+
+    def verdict(self, finding: ReportedFinding) -> str:
+        return self.say(UNPROVED.get(finding.unproved or "", finding.verdict))
 
     def claim(self, finding: ReportedFinding) -> dict[str, str]:
         review = finding.review
         return self._facts(
             {
                 "Where": finding.where,
+                "Signed in as": ", ".join(finding.users),
                 "Expected": finding.expected,
                 "Actual": finding.actual,
                 "Basis": finding.basis,
@@ -228,4 +241,6 @@ class Outline:
 
 
 def _group(finding: ReportedFinding) -> str:
+    if finding.unproved:
+        return "unproved"
     return "fixed" if finding.history == "fixed" else finding.verdict

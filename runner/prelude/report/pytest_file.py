@@ -1,66 +1,59 @@
-"""Verified defects as a pytest file that fails while they exist. No I/O.
+"""Defects as a pytest file that fails while they exist. No I/O.
 
-Everything from a run enters the file as a Python literal, and the scripts run only in a sandbox.
+The file holds no script. Everything from a run enters it as a Python literal.
 """
 
-import pprint
 from collections.abc import Mapping, Sequence
 
-from prelude.project.memory import Defect
-
 HEAD = '''\
-"""Defects that Prelude verified. Each test fails for as long as its defect exists.
+"""Defects that Prelude proved. Each test fails while its defect exists, and errs when that cannot be told.
 
-A model may have written the scripts, so they are replayed in Prelude's sandbox, never here. This needs
-Prelude and Docker. Set PRELUDE_TEST_TARGET to try another address, and PRELUDE_TEST_SCOPE to name a
-scope file; without one, the project's trusted scope holds.
+It runs `prelude replay`, so it needs the `prelude` command, Docker, and the project's .prelude/findings/.
+PRELUDE_TEST_TARGET names another address, PRELUDE_TEST_SCOPE a scope file, and PRELUDE_COMMAND the command.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 '''
 TEST = """
+FOLDERS = [*Path(__file__).resolve().parents, Path.cwd()]
+ROOT = next((each for each in FOLDERS if (each / ".prelude/project.json").exists()), Path.cwd())
 
-@pytest.mark.parametrize("name", DEFECTS)
-def test_the_defect_is_gone(name, tmp_path):
-    defect, files = DEFECTS[name]
-    (tmp_path / "finding.json").write_text(json.dumps(defect))
-    for path, content in files.items():
-        (tmp_path / "files" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "files" / path).write_bytes(content)
-    scope = os.environ.get("PRELUDE_TEST_SCOPE", SCOPE)
-    arguments = [f"--target={os.environ.get('PRELUDE_TEST_TARGET', TARGET)}", *OPTIONS]
-    arguments += [f"--scope={scope}"] if scope else []
-    replay = subprocess.run(
-        [sys.executable, "-m", "prelude", "replay", str(tmp_path), *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if replay.returncode:
-        verdict = "Still there" if replay.returncode == 1 else "The replay could not tell"
-        pytest.fail(f"{verdict}.\\n{replay.stdout}{replay.stderr}", pytrace=False)
+
+@pytest.fixture(params=DEFECTS)
+def replay(request):
+    path = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
+    prelude = shutil.which(os.environ.get("PRELUDE_COMMAND") or "prelude", path=path)
+    if not prelude:
+        pytest.fail("Could not tell: the `prelude` command was not found.", pytrace=False)
+    command = [os.path.abspath(prelude), "replay", *DEFECTS[request.param], "--json"]
+    for option in ("target", "scope"):
+        if value := os.environ.get(f"PRELUDE_TEST_{option.upper()}"):
+            command.append(f"--{option}={os.path.abspath(value) if os.path.isfile(value) else value}")
+    done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True)
+    said = done.stderr.decode(errors="replace")
+    # A crash exits 1 too, so only the verdict is believed.
+    verdict = json.loads(done.stdout)["verdict"] if done.stdout.startswith(b"{") else None
+    if verdict not in ("reproduced", "flaky", "not-reproduced"):
+        pytest.fail(f"Could not tell.\\n{said}", pytrace=False)
+    return verdict, said
+
+
+def test_the_defect_is_gone(replay):
+    verdict, said = replay
+    if verdict != "not-reproduced":
+        pytest.fail(f"Still there.\\n{said}", pytrace=False)
 """
 
 
-def render(
-    defects: Sequence[tuple[Defect, Mapping[str, bytes]]], target: str, scope: str | None, options: list[str]
-) -> str:
-    constants = {
-        "TARGET": target,
-        "SCOPE": scope,
-        "OPTIONS": options,
-        "DEFECTS": {
-            f"{defect.title} [{defect.identity[:6]}]": (defect.model_dump(exclude_defaults=True), dict(files))
-            for defect, files in defects
-        },
-    }
-    lines = (
-        f"{name} = {pprint.pformat(value, width=100, sort_dicts=False)}" for name, value in constants.items()
-    )
-    return HEAD + "\n".join(lines) + "\n" + TEST
+def render(defects: Mapping[str, Sequence[str]]) -> str:
+    """`defects` has the arguments of each one's replay, by its test's name."""
+    lines = "".join(f"    {name!r}: {list(arguments)!r},\n" for name, arguments in defects.items())
+    return f"{HEAD}DEFECTS = {{\n{lines}}}{TEST}"

@@ -1,4 +1,4 @@
-"""The verified defects as SARIF 2.1.0, for code-scanning dashboards. No I/O."""
+"""The open defects as SARIF 2.1.0, for code-scanning dashboards. No I/O."""
 
 import json
 import re
@@ -19,7 +19,7 @@ def render(report: Report) -> str:
             "shortDescription": {"text": printable(defect.title)},
             "defaultConfiguration": {"level": LEVELS[defect.severity]},
         }
-        for defect in report.defects
+        for defect in report.open_defects
     ]
     invocation = {
         "executionSuccessful": report.status == "complete",
@@ -31,7 +31,7 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "Prelude", "version": __version__, "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(defect, index) for index, defect in enumerate(report.defects)],
+        "results": [_result(defect, index) for index, defect in enumerate(report.open_defects)],
         "properties": {
             "run": report.run,
             "target": report.target,
@@ -45,6 +45,8 @@ def _result(defect: ReportedFinding, rule: int) -> dict[str, object]:
     # A tester has no source line to point at. The script is the nearest thing, at a path that is the
     # same in every run, since dashboards tell alerts apart by it.
     script = f".prelude/findings/{defect.fingerprint}/files/{(defect.repro or '').split('/', 4)[-1]}"
+    script = defect.stored_script or script
+    title = f"Regression: {defect.title}" if defect.history == "regression" else defect.title
     place = {"artifactLocation": {"uri": urllib.parse.quote(script)}, "region": {"startLine": 1}}
     accepted = (
         [] if defect.known is None else [{"kind": "external", "justification": printable(defect.known)}]
@@ -53,15 +55,15 @@ def _result(defect: ReportedFinding, rule: int) -> dict[str, object]:
         "ruleId": defect.fingerprint,
         "ruleIndex": rule,
         "level": LEVELS[defect.severity],
-        "message": _message(f"{defect.title}\nExpected: {defect.expected}\nActual: {defect.actual}"),
+        "message": _message(f"{title}\nExpected: {defect.expected}\nActual: {defect.actual}"),
         "locations": [{"physicalLocation": place, "logicalLocations": [{"name": printable(defect.where)}]}],
         "partialFingerprints": {
             "prelude/v1": defect.fingerprint,
             "primaryLocationLineHash": defect.fingerprint,
         },
-        "baselineState": "new" if defect.history == "new" else "unchanged",
+        "baselineState": "unchanged" if defect.history == "still-open" else "new",
         "suppressions": accepted,
-        "properties": {"severity": defect.severity, "verdict": defect.verdict},
+        "properties": defect.model_dump(include={"severity", "verdict", "history", "unproved"}),
     }
 
 

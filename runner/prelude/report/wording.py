@@ -65,6 +65,22 @@ CHINESE = {
     "still open": "仍未修复",
     "fixed": "已修复",
     "known": "已知",
+    "regression": "回归",
+    "not replayed": "未重跑",
+    "not replayed under this scope": "当前范围不允许重跑",
+    "Still open, and not proved again": "仍未修复，本次未能再次证实",
+    "Signed in as": "登录身份",
+    "Accept it": "接受命令",
+    "Export its ticket": "导出工单",
+    "With curl": "用 curl 复现",
+    "Set each variable to that user's credential, and fill in what is redacted.": (
+        "请将各变量设为对应用户的凭据，并补全已脱敏的内容。"
+    ),
+    "The request was too long, or not text, so the script has its exact form.": (
+        "该请求过长或不是文本，准确内容以脚本为准。"
+    ),
+    "{} more are in the HTML report.": "另有 {} 项见 HTML 报告。",
+    "This page was shortened to fit a comment. The whole report is {}.": "本页已缩短。完整报告见 {}。",
     "Defects": "缺陷",
     "Seen, but not reliably": "出现过，但不稳定",
     "Could not be verified": "无法验证",

@@ -2,12 +2,12 @@
 
 import asyncio
 import posixpath
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
 from prelude.errors import PreludeError, UsageError
 from prelude.project import evidence
-from prelude.project.records import DEFECTS, Claim, Finding, Review
+from prelude.project.records import DEFECTS, Claim, Finding, History, Review
 from prelude.project.runs import RunFolder
 from prelude.run.boundary import Boundary
 from prelude.run.targets import Target
@@ -26,11 +26,10 @@ Reviewer = Callable[[Finding], Awaitable[Review]]
 class Findings:
     def __init__(self, folder: RunFolder, boundary: Boundary, target: Target, verifier: Verifier) -> None:
         self.by_fingerprint = {finding.fingerprint: finding for finding in folder.load_findings()}
-        self.earlier: Mapping[str, str | None] = {}
-        """The project's open defects by fingerprint, each with the reason why it was accepted, if it was."""
+        self.earlier: dict[str, tuple[History, str | None]] = {}
+        """By fingerprint, what finding a stored defect again means, and why it was accepted, if it was."""
         self.reviewer: Reviewer | None = None
         self._folder, self._boundary, self._target, self._verifier = folder, boundary, target, verifier
-        self._adopted: set[str] = set()
         self._frozen_bytes = 0
         self._turn = asyncio.Lock()
 
@@ -39,8 +38,13 @@ class Findings:
         return list(self.by_fingerprint.values())
 
     @property
+    def _recorded(self) -> list[Finding]:
+        """Stored defects are replayed apart, in time of their own."""
+        return [each for each in self.by_fingerprint.values() if not each.is_carried]
+
+    @property
     def unverified(self) -> int:
-        return sum(each.verdict is None for each in self.by_fingerprint.values())
+        return sum(each.verdict is None for each in self._recorded)
 
     async def record(
         self,
@@ -76,15 +80,17 @@ class Findings:
                 )
         claim = self._redacted(claim)
         fingerprint = claim.identity
-        name = self._name_for(fingerprint)
+        before = self.by_fingerprint.get(fingerprint)
+        if not before and len(self._recorded) >= MAX_FINDINGS:
+            raise UsageError(f"A run holds at most {MAX_FINDINGS} findings. Record one for each cause.")
         kept = {path: evidence.keep(project, content) for path, content in proofs.items()}
-        if fingerprint in self._adopted:
+        if before and before.is_carried and before.verdict in DEFECTS:
             # Its earlier script has just proved it. Only the fresh evidence is news.
-            finding = self.by_fingerprint[fingerprint]
-            return self._store("finding", finding.model_copy(update={"evidence": finding.evidence | kept}))
+            return self._store("finding", before.model_copy(update={"evidence": before.evidence | kept}))
+        history, known = self.earlier.get(fingerprint, ("new", None))
         finding = Finding(
             **claim.model_dump(),
-            id=name,
+            id=self._name_for(fingerprint),
             fingerprint=fingerprint,
             repro=repro,
             files={path: evidence.keep(project, content) for path, content in frozen.items()},
@@ -92,20 +98,37 @@ class Findings:
             timeout_s=timeout_s,
             verdict="suggestion" if claim.kind == "suggestion" else None,
             found=datetime.now(UTC),
-            history="still-open" if fingerprint in self.earlier else "new",
-            known=self.earlier.get(fingerprint),
+            history=history,
+            known=known,
+            health=before.health if before else [],
         )
         self._store("finding", finding, files=finding.files, evidence=finding.evidence)
         self._verifier.prepare(self.unverified)
         return finding
 
-    def adopt(self, finding: Finding) -> None:
-        """Take in a defect of an earlier run that has just been rerun."""
-        history = "fixed" if finding.verdict == "not-reproduced" else "still-open"
-        finding = finding.model_copy(update={"id": self._name_for(finding.fingerprint), "history": history})
-        if finding.verdict in DEFECTS:
-            self._adopted.add(finding.fingerprint)
+    def put(self, findings: Iterable[Finding]) -> None:
+        """Add or replace findings, with no event."""
+        changed = []
+        for finding in map(self.numbered, findings):
+            if finding != self.by_fingerprint.get(finding.fingerprint):
+                self.by_fingerprint[finding.fingerprint] = finding
+                changed.append(finding)
+        self._folder.save_finding(*changed)
+
+    def adopt(self, finding: Finding) -> Finding:
+        """Take in a stored defect that has just been rerun, in place of what the run holds for it."""
+        self.by_fingerprint[finding.fingerprint] = finding = self.numbered(finding)
         self._judged(finding)
+        return self.by_fingerprint[finding.fingerprint]
+
+    def numbered(self, finding: Finding) -> Finding:
+        return finding.model_copy(update={"id": self._name_for(finding.fingerprint)})
+
+    def redacted(self, finding: Finding) -> Finding:
+        """Without the secrets in what its reruns printed."""
+        clean = self._boundary.journal.redactor.model(finding)
+        printed = {name: getattr(clean, name) for name in ("reason", "attempts", "control")}
+        return finding.model_copy(update=printed)
 
     def backlog(self, usual: float) -> float:
         """About how many seconds the verdicts to come will take, if one takes at least `usual`."""
@@ -116,7 +139,7 @@ class Findings:
         async with self._turn:
             due = (None, "error") if errors_too else (None,)
             await self._verifier.verify(
-                [each for each in self.all if each.verdict in due], self._judged, until
+                [each for each in self._recorded if each.verdict in due], self._judged, until
             )
             if self.reviewer:
                 await self._review_all(self.reviewer, [each for each in self.all if each.awaits_review])
@@ -163,8 +186,6 @@ class Findings:
     def _name_for(self, fingerprint: str) -> str:
         if earlier := self.by_fingerprint.get(fingerprint):
             return earlier.id
-        if len(self.by_fingerprint) >= MAX_FINDINGS:
-            raise UsageError(f"A run holds at most {MAX_FINDINGS} findings. Record one for each cause.")
         return f"f-{len(self.by_fingerprint) + 1:03}"
 
     def _is_replaced(self, finding: Finding) -> bool:
@@ -174,10 +195,7 @@ class Findings:
     def _judged(self, finding: Finding) -> None:
         if self._is_replaced(finding):
             return
-        redactor = self._boundary.journal.redactor
-        clean = redactor.model(finding)
-        printed = {name: getattr(clean, name) for name in ("reason", "attempts", "control")}
-        finding = finding.model_copy(update=printed)
+        redactor, finding = self._boundary.journal.redactor, self.redacted(finding)
         if finding.verdict in DEFECTS and (log := self._target.logs().strip()) and not self._target.is_demo:
             finding.evidence["the target's log"] = evidence.keep(
                 self._boundary.project, redactor.text(log).encode()

@@ -1,22 +1,26 @@
 """Jobs that are not runs: one command in a fresh sandbox, and one finding replayed."""
 
 import contextlib
+import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from prelude.channel import Kind
 from prelude.egress import RateLimiter
 from prelude.errors import UsageError
-from prelude.project import scopes
-from prelude.project.memory import Remembered
-from prelude.project.records import Finding, RunState
-from prelude.project.runs import RunFolder
+from prelude.project import lookup, scopes, standing
+from prelude.project.aliases import canonical
+from prelude.project.defects import Remembered
+from prelude.project.lookup import Found, InRun
+from prelude.project.memory import NAME, Memory
+from prelude.project.records import DEFECTS, Finding, RunState, logins
 from prelude.project.scopes import ScopeFile
 from prelude.run import imports, targets
 from prelude.run.boundary import Boundary
 from prelude.run.orders import ExecOrder, ReplayOrder
 from prelude.run.outfit import Outfit
 from prelude.sandbox import Exit
+from prelude.text import one_line
 from prelude.verify import Verifier
 
 
@@ -44,43 +48,77 @@ async def execute(
 
 
 class Replay:
+    """A run's folder or a stored defect may have come with a clone, which must not authorise itself."""
+
     def __init__(self, order: ReplayOrder, limiter: RateLimiter) -> None:
-        self._order, self._name = order, order.finding
-        options, own = order.options, None
-        if Path(order.finding).is_absolute():
-            remembered = Remembered.read(Path(order.finding))
-            order.project.create()
-            self.finding = remembered.as_finding(order.project, "f-001")
-            if not order.target:
-                raise UsageError("A stored defect cannot choose its own target. Name one with --target.")
-            name = order.target
+        self._order, self._stored = order, None
+        options, memory = order.options, Memory(order.project)
+        if order.is_folder:
+            found = Found(Remembered.read(Path(order.finding)), None)
         else:
-            state = self._load(RunFolder.find(order.project, order.run))
-            # The run's folder may have come with a cloned repository, which must not authorise itself.
-            if scopes.is_vouched(order.settings.home, order.project, state.id, state.terms):
-                own = state
-                given = options.model_dump(
-                    include={"include", "packages", "port", "storage_state", "install_args", "launch"}
-                )
-                options = state.options.model_copy(update={key: each for key, each in given.items() if each})
-            elif not (order.target or order.scope):
-                raise UsageError(
-                    f"You did not start run {state.id} from here. Name its target with --target."
-                )
-            name = order.target or state.target
+            found = lookup.find(memory, order.finding, order.target, self._may_lend_terms)
+        own = found.in_run.state if found.in_run and self._is_own(found.in_run.state) else None
+        if found.stored and (order.is_folder or NAME.fullmatch(order.finding.lower())):
+            order.project.create()
+            self._stored, self._name = found.stored, found.stored.folder.name
+            self.finding = found.stored.frozen(order.project, "f-001")
+            name = order.target or (own.target if own else self._stored_target(memory, found.stored))
+        else:
+            assert found.in_run
+            name = self._take_from_run(found.in_run, own)
+            # Its script there is the stored one, and as open to doubt.
+            self._stored = found.stored if self.finding.is_carried else None
+        if own:
+            given = options.model_dump(
+                include={"include", "packages", "port", "storage_state", "install_args", "launch"}
+            )
+            options = own.options.model_copy(update={key: each for key, each in given.items() if each})
         self._target = target = targets.choose(name, options)
-        self.boundary = Boundary(order, self._scope(own), limiter, secrets=target.secrets)
+        self.boundary = Boundary(order, self._scope(own, name), limiter, secrets=target.secrets)
         installed = own.packages if own and not order.options.packages else ()
         self._outfit = Outfit(self.boundary, options, installed)
+        self._logins = logins(self.boundary.scope, options)
 
-    def _load(self, folder: RunFolder) -> RunState:
-        self.finding = folder.load_finding(self._order.finding)
-        self._name = f"{folder.id}/{self.finding.id}"
+    def _is_own(self, state: RunState) -> bool:
+        return scopes.is_vouched(self._order.settings.home, self._order.project, state.id, state.terms)
+
+    def _may_lend_terms(self, in_run: InRun) -> bool:
+        return not in_run.finding.out_of_scope and self._is_own(in_run.state)
+
+    def _take_from_run(self, in_run: InRun, own: RunState | None) -> str:
+        """Returns the target."""
+        state, self.finding = in_run.state, in_run.finding
+        self._name = f"{state.id}/{self.finding.id}"
         if not (self.finding.repro and self.finding.signature):
             raise UsageError(f"{self.finding.id} is a suggestion, which has no script to replay.")
-        return folder.load_state()
+        if self.finding.repro not in self.finding.files:
+            raise UsageError(f"{self.finding.id} has no script. {one_line(self.finding.reason or '', 600)}")
+        if not (own or self._order.target or self._order.scope):
+            raise UsageError(f"You did not start run {state.id} from here. Name its target with --target.")
+        return self._order.target or state.target
 
-    def _scope(self, own: RunState | None) -> ScopeFile | None:
+    def _stored_target(self, memory: Memory, stored: Remembered) -> str:
+        """A command runs only in a sandbox, and an address must be in the user's scope."""
+        order, defect = self._order, stored.defect
+        name = canonical(defect.target)
+        if name.startswith("cli:") and not order.is_folder:
+            return defect.target
+        if not name.startswith(("http://", "https://")):
+            example = one_line(shlex.join(defect.arguments) or f"--target {defect.target}", 600)
+            raise UsageError(f"A stored defect cannot choose its own target. Name it, as in: {example}")
+        if not order.scope:
+            raise UsageError(
+                f"A stored defect cannot choose its own target, {one_line(defect.target)}. Name a scope "
+                "that holds it with --scope, or the target itself with --target, which is then only read."
+            )
+        for address in memory.aliases.addresses(defect.target):
+            with contextlib.suppress(UsageError):
+                if canonical(address).startswith(("http://", "https://")):
+                    targets.choose(address, order.options).scope_for(order.scope)
+                    return address
+        return defect.target
+
+    def _scope(self, own: RunState | None, name: str) -> ScopeFile | None:
         """The one that the user named, else the run's if it holds the target, else the project's."""
         order, target = self._order, self._target
         if order.scope and order.scope.path != order.project.scope_path:
@@ -88,7 +126,19 @@ class Replay:
         if own and own.scope.path:
             with contextlib.suppress(UsageError):
                 return target.scope_for(own.scope)
-        return target.scope_for(None if target.is_demo else order.scope)
+        # A target that Prelude starts is not the one that the project's scope was written for.
+        return target.scope_for(
+            None if target.is_demo or canonical(name).startswith("image:") else order.scope
+        )
+
+    def _doubted(self, judged: Finding) -> Finding:
+        if judged.verdict in (*DEFECTS, "flaky"):
+            return judged
+        stored = self._stored
+        damage, users = (
+            (stored.doubt(self._order.project), stored.users()) if stored else (None, judged.users)
+        )
+        return standing.doubted(judged, damage, users, self._logins)
 
     async def execute(self) -> Finding:
         target, journal = self._target, self.boundary.journal
@@ -103,7 +153,7 @@ class Replay:
                 what = {"finding": self._name, "target": target.address}
                 journal.audit("replay", **what, files=self.finding.files, scope=boundary.scope.digest)
                 verifier = Verifier(boundary.project, boundary, target, self._order.options.reruns)
-                judged = await verifier.replay(self.finding)
+                judged = self._doubted(await verifier.replay(self.finding))
             finally:
                 await target.stop()
             journal.audit("verdict", **what, verdict=judged.verdict, reason=judged.reason)

@@ -45,8 +45,8 @@ class ResumeOrder(Order):
 class ReplayOrder(Order):
     """`scope` is the one that the user named or trusts. Without it, the run's own is used."""
 
-    run: str | None = None
     finding: str
-    """An id in `run`, or the absolute path of a defect's folder."""
+    """As a person names it, or the absolute path of a defect's folder."""
+    is_folder: bool = False
     target: str | None = None
     options: Options = Options(reruns=1)

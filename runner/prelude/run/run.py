@@ -61,6 +61,7 @@ class Run(Desk):
             kind=target.kind,
             goal=self.journal.redactor.data(order.goal),
             pilot=order.pilot,
+            created=datetime.now(UTC),
             started=datetime.now(UTC),
             options=options,
             scope=boundary.scope_file,
@@ -76,10 +77,10 @@ class Run(Desk):
         if options.spec and Path(options.spec).is_absolute():
             self.spec, self._files = imports.spec(Path(options.spec), project.root)
         self._verifier = Verifier(project, boundary, target, options.reruns)
-        self._earlier = Earlier(project, target)
         self._snapshots = Snapshots(self.folder, self.journal.redactor)
         self.findings = Findings(self.folder, boundary, target, self._verifier)
-        self.findings.earlier = self._earlier.known
+        self._earlier = Earlier(project, target, self.state, self.findings, self._verifier)
+        self._reached_end = False
         ledger = project.path("runs", self.id, "spending.jsonl") if options.model else None
         self.budget = Budget(max_cost=options.max_cost, max_tokens=options.max_tokens, ledger=ledger)
         self.finished = asyncio.Event()
@@ -184,6 +185,9 @@ class Run(Desk):
             model=self.options.model,
             scope=self.boundary.scope.digest,
         )
+        if self.target.kind in ("http", "cli"):
+            # An app is known only once it has been inspected.
+            self._earlier.carry()
         self.vouch()
         self.feed.emit(
             "started",
@@ -222,20 +226,26 @@ class Run(Desk):
         )
         try:
             seconds = self.clock.seconds * EARLIER_SHARE
-            self.progress(not_tested=await self._earlier.replay(self._verifier, self.findings, seconds))
+            await self._earlier.replay(seconds, overtime=min(seconds / 2, 60))
             if self.state.summary is None:
                 await self._fly(pilot)
             await self.target.check()
             self.progress("verify")
             await self.findings.verify(errors_too=self.resumed)
+            # What the pilot has left goes to the stored defects.
+            await self._earlier.replay(self.clock.left, overtime=GRACE_SECONDS / 3)
+            await self._earlier.replay_fixed(self.clock.left, overtime=GRACE_SECONDS / 3)
+            await self.findings.verify()
             await self.target.conclude()
             self.progress(not_tested=self.target.gaps())
             self.state.reasons[:0] = self.journal.redactor.data(self.target.shortfalls())
+            self._reached_end = True
         finally:
             overdue.cancel()
 
     async def _prepare(self) -> None:
         await self.target.start(self.boundary)
+        self._earlier.carry()
         self.state.device = self.target.device
         if self.target.kind == "http":
             # A wrong address is told before minutes of building.
@@ -285,7 +295,11 @@ class Run(Desk):
             ]
         )
         self._count_coverage()
-        self._earlier.update(self.findings.all, self.id)
+        # An app's shortfalls are the device's, and a static defect can be mended without one.
+        faults = self.journal.redactor.data(self.target.shortfalls()) if state.kind == "http" else []
+        stopped = self._interrupted.done() and not faults
+        faults += [] if self._reached_end else state.reasons[-1:]
+        self.progress(not_tested=self._earlier.settle(next(iter(faults), None), stopped=stopped))
         state.assumptions += versioning.screen(self.order.project, self.journal.redactor)
         state.reasons = list(dict.fromkeys(state.reasons + shortfalls(state, self.findings.all)))
         state.left_behind = self.journal.redactor.data(self.target.left_behind()) if state.reasons else []
