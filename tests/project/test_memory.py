@@ -166,8 +166,8 @@ def test_a_cut_is_named_in_a_script_that_has_no_hash(project, copied):
 
 def test_a_python_script_that_only_prepares_is_cut():
     script = b"#!/usr/bin/env python3\nimport sys\ndef prove():\n    print('X')\n    sys.exit(1)\nprove()\n"
-    assert not truncation.cannot_fail(script, "X")
-    assert truncation.cannot_fail(script.removesuffix(b"prove()\n"), "X")
+    assert not truncation.cannot_fail(script)
+    assert truncation.cannot_fail(script.removesuffix(b"prove()\n"))
 
 
 @pytest.mark.parametrize("content", [b'{"title', b"", b'{"version": 99}', None])

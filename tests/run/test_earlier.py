@@ -246,7 +246,7 @@ def test_a_finding_exports_as_a_ticket_and_as_har_until_its_run_is_cleared(prove
     assert ticket.startswith("# It fails\n") and "per_page=0" in ticket
     (entry,) = json.loads(proved.run("export", "har", "f-001").stdout)["log"]["entries"]
     assert entry["request"]["queryString"] == [{"name": "per_page", "value": "0"}]
-    assert {"name": "Cookie", "value": "[redacted]"} in entry["request"]["headers"]
+    assert {"name": "Cookie", "value": "sid=[redacted]"} in entry["request"]["headers"]
     assert (entry["response"]["status"], bool(entry["response"]["content"]["text"])) == (500, True)
 
     assert proved.run("clean").stdout == "Removed 0 runs and 0 evidence files.\n"

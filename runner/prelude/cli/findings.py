@@ -1,5 +1,6 @@
 """`prelude export` and `prelude accept`: what a person does with a finding."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import click
 
 from prelude.cli import context, sandboxed
+from prelude.cli.view import print_json
 from prelude.errors import PreludeError, UsageError
 from prelude.text import one_line
 
@@ -62,6 +64,7 @@ def har(finding: str, **given: Any) -> None:
     """
     from prelude.project import evidence, lookup
     from prelude.project.memory import Memory
+    from prelude.project.redaction import Redactor
 
     project = context.project()
     found = lookup.find(
@@ -77,7 +80,8 @@ def har(finding: str, **given: Any) -> None:
         digests = [each["har"] for each in result["attempts"]]
     if not (digest := next(filter(None, digests), None)):
         raise UsageError(f"{one_line(finding)} has no traffic: no rerun reproduced it over HTTP.")
-    click.echo(evidence.fetch(project, digest))
+    # An older Prelude knew fewer shapes of secret.
+    print_json(Redactor().data(json.loads(evidence.fetch(project, digest))))
 
 
 @click.command()

@@ -32,7 +32,7 @@ def runs(as_json: bool) -> None:
                 "status": status,
                 "pilot": state.pilot,
                 "defects": defects,
-                "target": state.target,
+                "target": _without_secrets(state.target),
             }
         )
     if as_json:
@@ -111,6 +111,15 @@ def approve(run: str | None, what: str | None, deny: bool, as_json: bool) -> Non
     else:
         lines = [one_line("{run}  {what}  {question}".format(**row), 800) for row in rows]
         click.echo("\n".join(lines) or "Nothing waits for approval.")
+
+
+def _without_secrets(target: str) -> str:
+    """Only a query or a login can hold one, and the scanner is slow to load."""
+    if not set(target) & set("?@"):
+        return target
+    from prelude.project.redaction import Redactor
+
+    return Redactor().text(target)
 
 
 def _result(run: str) -> client.Event:

@@ -45,7 +45,7 @@ def verify(as_json: bool) -> None:
     "--keep", type=click.IntRange(0), default=10, show_default=True, help="How many of the newest runs stay."
 )
 def clean(keep: int) -> None:
-    """Remove old runs and their evidence. Reports, notes, open defects and the audit log stay.
+    """Remove old runs and their evidence. Reports, notes, stored defects and the audit log stay.
 
     `prelude images prune` removes old images.
     """

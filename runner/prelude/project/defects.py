@@ -20,7 +20,7 @@ from prelude.project.records import Claim, Digest, Finding, HealthCheck, SentReq
 from prelude.sandbox import is_plain_path
 
 RECORD, FILES, OBSERVED = "finding.json", "files", "observed.txt"
-MAX_FILE_BYTES, MAX_RECORD_BYTES = 16 * 1024 * 1024, 1024 * 1024
+MAX_FILE_BYTES, MAX_RECORD_BYTES = 16 * 1024 * 1024, 4 * 1024 * 1024
 
 Argument = Annotated[
     str,
@@ -115,7 +115,7 @@ class Remembered:
         files = self.files()
         copies = {path: truncation.copies(project, defect.first_run, path) for path in files}
         cut = [path for path, content in files.items() if truncation.is_start_of(content, copies[path])]
-        if not copies[defect.repro] and truncation.cannot_fail(files[defect.repro], defect.signature or ""):
+        if not copies[defect.repro] and truncation.cannot_fail(files[defect.repro]):
             cut.append(defect.repro)
         return self._damage(cut[0], "it has been cut short") if cut else None
 

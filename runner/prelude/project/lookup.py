@@ -59,7 +59,7 @@ def find(
     if not (stored or newest):
         raise UsageError(
             f"There is no defect {match[0]} in {memory.project.path('findings')}. Git takes that folder "
-            "only after `prelude init --versioned`."
+            "only after `prelude init --versioned`, and never a defect whose script holds a secret."
         )
     return Found(stored, newest)
 

@@ -34,7 +34,7 @@ def is_start_of(content: bytes, others: Sequence[bytes]) -> bool:
     return own not in rest and any(each.startswith(own) for each in rest)
 
 
-def cannot_fail(script: bytes, signature: str) -> bool:
+def cannot_fail(script: bytes) -> bool:
     """With no copy to compare: whether it ends before anything that could report its defect."""
     if b"python" in script.partition(b"\n")[0] and len(script) <= MAX_PARSED_BYTES:
         try:
@@ -46,5 +46,4 @@ def cannot_fail(script: bytes, signature: str) -> bool:
         else:
             if not statements or isinstance(statements[-1], _PREPARES):
                 return True
-    code = _COMMENT.sub(b"", script)
-    return not _WAY_TO_FAIL.search(code, max(code.rfind(b"\n", 0, max(code.find(signature.encode()), 0)), 0))
+    return not _WAY_TO_FAIL.search(_COMMENT.sub(b"", script))

@@ -63,6 +63,11 @@ class Earlier:
                 before = findings.by_fingerprint.get(fingerprint)
                 proved = before and before.is_carried and before.verdict in (*DEFECTS, "rejected")
                 self._open[fingerprint] = before if before and proved else self._frozen(fingerprint)
+        # A resumed run finishes what it carried, though another run may since have cleared it.
+        for left in findings.all:
+            if left.is_carried and left.unproved and left.fingerprint not in self._open:
+                unjudged = {"verdict": None, "reason": None} if left.files else {}
+                self._open[left.fingerprint] = left.model_copy(update=unjudged)
         findings.put(
             each
             for fingerprint, each in sorted(self._open.items(), key=lambda item: standing.urgency(item[1]))
@@ -76,6 +81,7 @@ class Earlier:
             for fingerprint, each in self._open.items()
             if each.unproved in ("not-reached", "error")
             and each.verdict != "not-reproduced"
+            and each.files
             and fingerprint not in self._damaged
             and self._findings.by_fingerprint[fingerprint].verdict not in DEFECTS
         ]
@@ -113,7 +119,12 @@ class Earlier:
         if (name := self._name) and found:
             with memory.locked(self._project) as stored:
                 for finding in settled:
-                    self._store(stored, name, finding, may_clear=not failure)
+                    try:
+                        self._store(stored, name, finding, may_clear=not failure)
+                    except (UsageError, OSError) as error:
+                        # The report must still be written.
+                        why = error.strerror if isinstance(error, OSError) else error
+                        state.reasons.append(f"The defect {finding.id} could not be stored. {why}")
                 settled = [self._placed(stored, name, finding) for finding in settled]
         self._findings.put(settled)
         state.reasons += [
@@ -138,10 +149,12 @@ class Earlier:
             return stored.as_finding("f-000").model_copy(update={"verdict": "error", "reason": str(error)})
 
     def _judged(self, finding: Finding) -> None:
-        fingerprint, stored = finding.fingerprint, self._stored[finding.fingerprint]
+        fingerprint, stored = finding.fingerprint, self._stored.get(finding.fingerprint)
         if finding.verdict not in (*DEFECTS, "flaky"):
             try:
-                damage, users = stored.doubt(self._project), stored.users()
+                damage, users = (
+                    (stored.doubt(self._project), stored.users()) if stored else (None, finding.users)
+                )
             except UsageError as error:
                 damage, users = str(error), []
             if damage:

@@ -232,16 +232,21 @@ class Run(Desk):
             await self.target.check()
             self.progress("verify")
             await self.findings.verify(errors_too=self.resumed)
-            # What the pilot has left goes to the stored defects.
-            await self._earlier.replay(self.clock.left, overtime=GRACE_SECONDS / 3)
-            await self._earlier.replay_fixed(self.clock.left, overtime=GRACE_SECONDS / 3)
-            await self.findings.verify()
+            await self._replay_the_rest()
             await self.target.conclude()
             self.progress(not_tested=self.target.gaps())
             self.state.reasons[:0] = self.journal.redactor.data(self.target.shortfalls())
             self._reached_end = True
         finally:
             overdue.cancel()
+
+    async def _replay_the_rest(self) -> None:
+        """The time that the pilot has left goes to the stored defects."""
+        unreviewed = sum(each.awaits_review for each in self.findings.all)
+        await self._earlier.replay(self.clock.left, overtime=GRACE_SECONDS / 3)
+        await self._earlier.replay_fixed(self.clock.left, overtime=GRACE_SECONDS / 3)
+        if sum(each.awaits_review for each in self.findings.all) > unreviewed:
+            await self.findings.verify()
 
     async def _prepare(self) -> None:
         await self.target.start(self.boundary)
