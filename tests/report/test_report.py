@@ -95,6 +95,22 @@ def test_what_a_pilot_says_it_tried_stands_only_where_it_got_in(outcome, believe
     assert (bool(report.tested), "Every one." in page(report)) == (believed, believed)
 
 
+@pytest.mark.parametrize(("verdict", "word"), [("reproduced", "Reproduced"), ("confirmed", "Verified")])
+def test_the_headline_claims_no_review_that_was_not_made_and_counts_earlier_defects(verdict, word):
+    findings = [
+        finding(verdict=verdict),
+        finding(verdict=verdict, history="regression"),
+        finding(verdict=None, history="still-open", unproved="not-reached", known="Tracked"),
+        finding(verdict="not-reproduced", history="fixed"),
+    ]
+    report = build(state(), findings)
+    assert Outline(report, "zh").headline
+    assert Outline(report).headline == (
+        f"{word} defects: 2 (2 high). Still open from earlier runs: 1. Of those, not proved again: 1. "
+        "Regressions: 1. Accepted as known: 1. Fixed: 1."
+    )
+
+
 def test_a_chinese_goal_gets_a_chinese_report():
     outline, exhibits = saying("检查结账不会超卖")
     assert "## 盲区" in markdown.render(outline, exhibits)

@@ -69,6 +69,18 @@ def test_scripts_that_write_run_one_at_a_time_and_nothing_else_runs_beside_them(
     assert not any(crowded)
 
 
+def test_findings_get_their_verdicts_one_by_one_and_the_most_severe_first(prelude, serve):
+    target = serve(lambda request: (500, ""))
+    pilot = prelude.pilot("test", target.url, "--reruns", "2")
+    for at, severity in enumerate(["low"] * 5 + ["critical"]):
+        pilot.record(on_500(f"/{at}"), where=str(at), severity=severity)
+    assert {each["verdict"] for each in pilot.finish()["findings"]} == {"reproduced"}
+    asked = [request.path for request in target.asked]
+    assert asked[:2] == ["/5", "/5"]
+    # No more than two are ever under way, so a run that is cut short loses no more than two.
+    assert all(sum(asked[:end].count(path) == 1 for path in set(asked)) <= 2 for end in range(len(asked)))
+
+
 def test_a_script_is_frozen_when_recorded_and_replays_until_the_defect_is_fixed(prelude, serve):
     broken, fixed = serve(lambda request: (500, "")), serve()
     pilot = prelude.pilot("test", broken.url, "--reruns", "1")

@@ -59,8 +59,17 @@ class Outline:
         reviewed = all(defect.verdict == "confirmed" for defect in self.defects)
         found = "Verified defects: {} ({})." if reviewed else "Reproduced defects: {} ({})."
         parts = [say(found, len(self.defects), split) if split else say("No defect was reproduced.")]
-        if known := sum(defect.known is not None for defect in self.defects):
-            parts.append(say("Accepted as known: {}.", known))
+        open_defects = self.report.open_defects
+        counts = {
+            "Still open from earlier runs: {}.": [
+                each for each in open_defects if each.history == "still-open"
+            ],
+            "Of those, not proved again: {}.": [each for each in open_defects if each.unproved],
+            "Regressions: {}.": [each for each in open_defects if each.history == "regression"],
+            "Accepted as known: {}.": [each for each in open_defects if each.known is not None],
+            "Fixed: {}.": [each for each in self.report.findings if each.history == "fixed"],
+        }
+        parts += [say(words, len(found)) for words, found in counts.items() if found]
         if self.report.status != "complete":
             parts.append(say("The run is incomplete."))
         return " ".join(parts)

@@ -18,6 +18,10 @@ CHINESE = {
     "Only what was asked for is counted. With --spec, the rest would be too.": (
         "只统计了请求过的部分。提供 --spec 后可统计全部。"
     ),
+    "Still open from earlier runs: {}.": "此前发现、仍未修复：{} 个。",
+    "Of those, not proved again: {}.": "其中本次未能再次验证：{} 个。",
+    "Regressions: {}.": "修复后再次出现：{} 个。",
+    "Fixed: {}.": "已修复：{} 个。",
     "Coverage": "覆盖情况",
     "{} of {} {} exercised": "已执行 {}/{} 个{}",
     "{}, as {}": "{}，身份为 {}",
@@ -41,7 +45,7 @@ CHINESE = {
     "Test data that was not removed: {}.": "未能清除的测试数据：{}。",
     "Not tried, since nothing was exercised.": "没有执行到任何功能，因此未作尝试。",
     "None of this holds for the {} of {} that were not exercised.": "不含未执行的 {} 项（共 {} 项）。",
-    "Accepted as known: {}.": "其中 {} 个已接受为已知缺陷。",
+    "Accepted as known: {}.": "已接受为已知缺陷：{} 个。",
     "The run is incomplete.": "本次运行未完成。",
     "How far to trust this": "可信程度",
     "Each defect's script failed again in fresh sandboxes, and not with the target withheld.": (
