@@ -9,6 +9,14 @@ parser = argparse.ArgumentParser(description="Print the first line of a file.")
 parser.add_argument("file")
 print(open(parser.parse_args().file, errors="replace").readlines()[0])
 """
+SOUND = """#!/usr/bin/env python3
+import argparse, signal
+
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+parser = argparse.ArgumentParser("first")
+parser.add_argument("file")
+parser.parse_args()
+"""
 CRASHES = "touch empty; {} empty 2>&1 | grep -q IndexError && {{ echo DEFECT; exit 1; }}; exit 0"
 
 
@@ -45,13 +53,10 @@ def test_a_command_that_is_not_there_is_never_a_pass(prelude):
 
 
 def test_a_command_that_fails_on_import_or_only_prints_its_usage_is_no_pass(prelude):
-    sound = PROGRAM.replace("print(open(", "import signal; signal.signal(13, signal.SIG_DFL)\nprint((")
-    sound = sound.replace(', errors="replace").readlines()[0]', ")")
-    usage = sound.replace("print((", "parser.print_help() or ((")
     for source, code, words in (
-        (sound, 0, ""),
-        (PROGRAM.replace("argparse\n", "argparse; 1 / 0\n", 1), 3, "here: whatever it is given, it exits"),
-        (usage, 3, "only printed its usage"),
+        (SOUND, 0, ""),
+        (SOUND.replace("import argparse", "1 / 0"), 3, "here: whatever it is given, it exits"),
+        (f"{SOUND}parser.print_help()", 3, "only printed its usage"),
     ):
         done = prelude.run("test", *include(prelude, source), "--json")
         report = json.loads(done.stdout)
@@ -82,3 +87,16 @@ def test_coverage_follows_from_the_shell_commands_of_a_pilot_that_declares_none(
     pilot.shell(command)
     pilot.call("test_progress", tested=["Everything"])
     assert pilot.finish()["status"] == status
+
+
+@pytest.mark.verify
+@pytest.mark.timeout(900)
+def test_a_defect_of_csvjoin_is_verified_in_a_run_on_csvcut(prelude):
+    packages = ["wheel", "setuptools==79.0.1", "agate==1.14.2", "csvkit==1.0.5"]
+    pilot = prelude.pilot("test", "cli:csvcut", *(f"--with=pypi:{each}" for each in packages))
+    files = r"printf 'id,a\n2,x\n' >a.csv; printf 'b,k\ny,2\n' >k.csv"
+    for where, csvjoin in (("csvjoin", "csvjoin"), ("csvjoin -m", "python3 -m csvkit.utilities.csvjoin")):
+        join = f"{csvjoin} -c id,k --right a.csv k.csv >joined || exit 2"
+        pilot.record(f"{files}; {join}; grep -q x joined || {{ echo DEFECT; exit 1; }}", where=where)
+    assert [each["verdict"] for each in pilot.finish()["findings"]] == ["reproduced", "reproduced"]
+    print(prelude.run("report").stdout)

@@ -1,5 +1,6 @@
 """Windows programs that other people wrote."""
 
+import json
 import subprocess
 import sys
 import zipfile
@@ -17,21 +18,25 @@ def sweep(prelude, program):
     return "\n".join(report["tested"])
 
 
-def test_ninja_a_64_bit_console_program(prelude, windows_images):
-    download = [
-        "download",
-        "--quiet",
-        "--no-deps",
-        "--platform=win_amd64",
-        "--only-binary=:all:",
-        "ninja==1.13.2",
-    ]
-    subprocess.run([sys.executable, "-m", "pip", *download], cwd=prelude.root, check=True)
+def unpack(prelude, requirement, member, name):
+    download = ["download", "--quiet", "--no-deps", "--platform=win_amd64", "--only-binary=:all:"]
+    subprocess.run([sys.executable, "-m", "pip", *download, requirement], cwd=prelude.root, check=True)
     with zipfile.ZipFile(next(prelude.root.glob("*.whl"))) as wheel:
-        name = next(each for each in wheel.namelist() if each.endswith("ninja.exe"))
-        (prelude.root / "ninja.exe").write_bytes(wheel.read(name))
+        found = next(each for each in wheel.namelist() if each.endswith(member))
+        (prelude.root / name).write_bytes(wheel.read(found))
+
+
+def test_ninja_a_64_bit_console_program(prelude, windows_images):
+    unpack(prelude, "ninja==1.13.2", "ninja.exe", "ninja.exe")
     tested = sweep(prelude, "ninja.exe")
     assert "(x64, console)" in tested and "invocations" in tested
+
+
+def test_a_program_built_with_a_current_go_could_not_start_under_wine(prelude, windows_images):
+    unpack(prelude, "wandb==0.32.0", "wandb-core", "wandb-core.exe")
+    done = prelude.run("test", "wandb-core.exe", "--json")
+    (reason,) = json.loads(done.stdout)["reasons"]
+    assert done.returncode == 3 and "could not start here" in reason and "bcryptprimitives.dll" in reason
 
 
 def test_win32_loader_a_32_bit_gui_program(prelude, windows_images, test_image):

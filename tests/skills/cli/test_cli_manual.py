@@ -102,6 +102,13 @@ def test_docopt():
     assert values.role(options(move)["--speed"]) is Role.NUMBER
 
 
+def test_gos_flag_package():
+    page = manual.read("usage: tidy [flags] [path ...]\n  -width int\n    \tcolumns\n  -s\tsimplify\n")
+
+    assert [each.name for each in page.operands] == ["path"]
+    assert {each.name: each.value for each in page.options} == {"-width": "int", "-s": ""}
+
+
 def test_cobra_and_clap():
     page = manual.read(COBRA)
 

@@ -92,6 +92,10 @@ def test_errors_waiting_endless_output_and_asked_for_traces_are_no_defects(sweep
     assert sweep(options, body) == []
 
 
+def test_no_input_is_blamed_for_a_crash_that_needs_none(sweep):
+    assert sweep([], "{}['setting']") == ["crashes with no arguments: KeyError in tool.py, <module>"]
+
+
 def test_a_value_that_makes_it_spin_is_a_hang(sweep):
     assert sweep(["--step N  How far"], 'while "0" in arguments: pass') == ["hangs with --step 0"]
 

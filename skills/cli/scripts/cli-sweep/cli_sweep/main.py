@@ -24,6 +24,8 @@ MAX_COMMANDS = 200
 SURVEY_SHARE = 0.5
 RESERVE_SECONDS = 0.3
 SAMPLE = "A sample input, added with --include, may help."
+REMOTE = "it needs a host, a URL or a process"
+AVOIDED = "The sweep leaves alone what asks for a trace or may outlast its run."
 NO_TIME = "The time ran out. Allow more with --max-time."
 
 Path = tuple[str, ...]
@@ -107,7 +109,7 @@ class Sweep:
         if page.subcommands:
             self._triage.run(Case(path))
         elif any(each.required and values.is_remote(each) for each in (*page.operands, *page.options)):
-            self._leave(path, "it needs a host, a URL or a process")
+            self._leave(path, REMOTE)
         else:
             self._settle(path, page)
 
@@ -129,8 +131,12 @@ class Sweep:
             )
         for option in page.options:
             if option not in command.options and option.name not in ("--help", "--version"):
-                name, why = f"{self._named(path)} {option.name}", "It may reach beyond its own run."
-                self._left["options", name] = output.Unit("options", name, state="out_of_scope", why=why)
+                name = f"{self._named(path)} {option.name}"
+                self._left["options", name] = (
+                    output.Unit("options", name, why=_sentence(REMOTE))
+                    if values.is_remote(option)
+                    else output.Unit("options", name, state="out_of_scope", why=AVOIDED)
+                )
         self._commands[path], self._accepted[path] = command, []
         self._tried.add(command.base)
 

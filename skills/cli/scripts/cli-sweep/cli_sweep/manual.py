@@ -1,4 +1,4 @@
-"""Reads a help text, in the styles of argparse, click, GNU, docopt, cobra and clap. No I/O."""
+"""Reads a help text, in the styles of argparse, click, GNU, docopt, cobra, Go and clap. No I/O."""
 
 import re
 from dataclasses import dataclass, replace
@@ -87,7 +87,8 @@ def _usages(lines: list[str]) -> list[list[str]]:
         return []
     block = [re.sub(r"(?i)^\s*(usage( of)?|synopsis):?", "", lines[start])]
     for line in lines[start + 1 :]:
-        if not line.startswith(" ") or re.match(r"\s*-.*\S  +\w", line):
+        # Go's flag package lists the options straight below, each described on a line of its own.
+        if not line.startswith(" ") or re.match(r"\s*-.*\S  +\w| {1,4}-", line):
             break
         block.append(re.sub(r"^\s*or:", "", line))
     usages: list[str] = []
