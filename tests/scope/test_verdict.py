@@ -144,8 +144,8 @@ def test_an_exclusion_keeps_to_a_scheme_and_a_port_that_it_gives() -> None:
 
 
 def test_an_exclusion_can_have_a_wildcard_inside_its_path() -> None:
-    scope = scope_of(SHOP, exclude=["shop.example/users/*/delete", "shop.example/[x]"])
-    assert code(scope, f"{SHOP}/users/7/Delete/") == code(scope, f"{SHOP}/[x]") == "excluded"
+    scope = scope_of(SHOP, exclude=["shop.example/users/*/delete", "shop.example/a[]"])
+    assert code(scope, f"{SHOP}/users/7/Delete/") == code(scope, f"{SHOP}/a[]") == "excluded"
     assert code(scope, f"{SHOP}/users/7/deleted") == code(scope, f"{SHOP}/x") == "allowed"
 
 
@@ -251,6 +251,11 @@ def test_a_changed_copy_is_judged_by_its_own_entries() -> None:
     ("label", "is_production"),
     [
         *((label, True) for label in ("prod.", "ＰＲＯＤ", "prod-eu", "eu_prod2", "staging, Production")),
+        *(
+            (label, True)
+            for label in ("live", "PRD", "prd-eu1", "euLive", "ProdUS", "Producción", "生产环境")
+        ),
+        *((label, False) for label in ("delivery", "non-live", "preProd", "nonprd", "预生产", "proxy")),
         *((label, False) for label in ("non-prod", "Pre-Production", "product-demo", "staging")),
     ],
 )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -10,9 +11,7 @@ from prelude import storage
 from prelude.errors import UsageError
 from prelude.project.folder import Project
 from prelude.scope import Scope, parse_scope
-
-# The parser refuses far less. This only keeps a device or a huge file from being read whole.
-MAX_READ_BYTES = 16 * 1024 * 1024
+from prelude.scope.parsing import MAX_BYTES
 
 
 class ScopeFile(BaseModel):
@@ -33,7 +32,7 @@ class ScopeFile(BaseModel):
 
 
 def read_scope(path: Path) -> ScopeFile:
-    scope = parse_scope(_read(path, "the scope"), str(path))
+    scope = parse_scope(read_bounded(path, "the scope"), str(path))
     names = {target.ca_file for target in scope.targets if target.ca_file}
     authorities = {name: _read_authority(path.parent / name) for name in names}
     return ScopeFile(scope=scope, path=path.absolute(), authorities=authorities)
@@ -70,12 +69,16 @@ def _holds(record: Path, digest: bytes) -> bool:
     return record.is_file() and record.read_bytes() == digest
 
 
-def _read(path: Path, what: str) -> bytes:
+def read_bounded(path: Path, what: str) -> bytes:
+    """A file is measured first. A pipe, as in `--scope <(...)`, has no size, and is read up to the limit."""
     try:
         with path.open("rb") as file:
-            return file.read(MAX_READ_BYTES)
+            fits = os.fstat(file.fileno()).st_size <= MAX_BYTES
+            if fits and len(content := file.read(MAX_BYTES + 1)) <= MAX_BYTES:
+                return content
     except OSError as error:
         raise UsageError(f"Cannot read {what} {path}: {error.strerror}.") from error
+    raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MiB, which is the limit for {what}.")
 
 
 def _read_authority(path: Path) -> str:
@@ -84,7 +87,7 @@ def _read_authority(path: Path) -> str:
     from cryptography.hazmat.primitives.serialization import Encoding
 
     try:
-        certificates = x509.load_pem_x509_certificates(_read(path, "the `ca_file`"))
+        certificates = x509.load_pem_x509_certificates(read_bounded(path, "the `ca_file`"))
     except ValueError as error:
         raise UsageError(f"The `ca_file` {path} holds no certificate in PEM format.") from error
     return "".join(certificate.public_bytes(Encoding.PEM).decode() for certificate in certificates)

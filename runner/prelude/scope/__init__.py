@@ -1,4 +1,4 @@
-"""Decides what a run may reach. No clock, no look-up, and no I/O but `zoneinfo` loading a time zone.
+"""Decides what a run may reach. No clock, no look-up, and no I/O but loading a time zone or the suffix list.
 
 It guarantees that:
 
@@ -8,6 +8,7 @@ It guarantees that:
 - a path that servers read in different ways is refused wherever a path decides the verdict;
 - at a declared GraphQL endpoint, only what parses as a single query counts as reading;
 - link-local, unspecified, multicast and cloud metadata addresses are refused whatever the scope says;
+- a scope that `require_sound` has passed has no wildcard over a public suffix;
 - a file loads whole or not at all: no key is ignored, and no two entries tie.
 
 A caller asks `judge` first, and only then resolves the name. It dials an address only when that
@@ -17,9 +18,11 @@ very address has passed `judge_address` and `excludes_address`.
 from prelude.scope.addresses import is_public
 from prelude.scope.description import describe, draft_entry
 from prelude.scope.model import Credential, Scope, Target
+from prelude.scope.overrides import OverrideFinder
 from prelude.scope.packages import Package, parse_package
 from prelude.scope.parsing import parse_scope
 from prelude.scope.request import OVERRIDE_HEADERS, Request
+from prelude.scope.soundness import require_sound
 from prelude.scope.url import BadUrl, Url, is_loopback, parse_authority, parse_url
 from prelude.scope.verdict import (
     Allowed,
@@ -36,6 +39,7 @@ __all__ = [
     "Allowed",
     "BadUrl",
     "Credential",
+    "OverrideFinder",
     "Package",
     "Refused",
     "Request",
@@ -55,4 +59,5 @@ __all__ = [
     "parse_scope",
     "parse_url",
     "reads_body",
+    "require_sound",
 ]

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from difflib import get_close_matches
@@ -28,6 +27,7 @@ from pydantic import (
 from prelude.scope.packages import Package, parse_package
 from prelude.scope.paths import read_path
 from prelude.scope.pattern import Index, Pattern, parse_pattern
+from prelude.scope.production import means_production
 from prelude.scope.schedule import Window, parse_duration, parse_window
 from prelude.scope.url import Url, as_address, is_loopback, parse_url
 
@@ -35,8 +35,6 @@ TestType = Literal["functional", "destructive", "load", "security-check"]
 
 # A secret in one of these would steer or frame the request.
 _STRUCTURAL_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "expect"}
-# Read generously, as in `prod-eu`: a miss would let a run write to production unasked.
-_PRODUCTION = re.compile(r"(?<![a-z])(?<!non[ _-])(?<!pre[ _-])prod(?:uction)?(?![a-z])")
 
 
 def _unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
@@ -45,7 +43,7 @@ def _unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
     return ValueError(f"unknown {kind} {word[:60]!r}; {advice}")
 
 
-def _read_by(parse: Callable[[str], object]) -> AfterValidator:
+def read_by(parse: Callable[[str], object]) -> AfterValidator:
     """Keeps text as the person wrote it, once it is known to parse."""
 
     def check(text: str) -> str:
@@ -55,7 +53,7 @@ def _read_by(parse: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _test_type(value: object) -> object:
+def as_test_type(value: object) -> object:
     if isinstance(value, str) and (value := value.strip().lower()) not in get_args(TestType):
         raise _unknown("test type", value, get_args(TestType))
     return value
@@ -66,10 +64,19 @@ def _web_pattern(text: str) -> None:
         raise ValueError("a tcp:// connection cannot be inspected, so it can only be a target")
 
 
-def _login_url(text: str) -> None:
+def plain_url(text: str) -> None:
     url = parse_url(text)
     if url.scheme == "tcp" or "*" in url.path or read_path(url.path) is None:
         raise ValueError("expected one http or https URL with a plain path")
+
+
+def leads_to(url: Url, place: Url) -> bool:
+    """Whether a request goes to the one handler that a `plain_url` names."""
+    if (url.host, url.port, url.scheme) != (place.host, place.port, place.scheme):
+        return False
+    # The query can choose the handler, as in `/index.php?action=login`.
+    declared, sent = (parse_qs(each.query, keep_blank_values=True) for each in (place, url))
+    return read_path(url.path) == read_path(place.path) and declared.items() <= sent.items()
 
 
 def _endpoint(text: str) -> None:
@@ -106,7 +113,7 @@ def _package(value: object) -> Package:
 
 Text = Annotated[str, StringConstraints(strict=True, strip_whitespace=True, min_length=1, max_length=2048)]
 Rate = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
-WebPattern = Annotated[Text, _read_by(_web_pattern)]
+WebPattern = Annotated[Text, read_by(_web_pattern)]
 
 
 class Section(BaseModel):
@@ -131,17 +138,17 @@ class Section(BaseModel):
 class Target(Section):
     """Something to test, and how it may be tested."""
 
-    host: Annotated[Text, _read_by(parse_pattern)]
+    host: Annotated[Text, read_by(parse_pattern)]
     """A name, name:port, origin, URL prefix, *.name, address, CIDR range or tcp://name:port."""
-    allowed: tuple[Annotated[TestType, BeforeValidator(_test_type)], ...] = ()
+    allowed: tuple[Annotated[TestType, BeforeValidator(as_test_type)], ...] = ()
     """What may be done beyond reading. No value implies another."""
     envs: tuple[Text, ...] = ()
-    """Labels. With "prod" or "production", more than reading needs a person's approval in each run."""
+    """Labels. With one such as "prod" or "live", more than reading needs a person's approval in each run."""
     private: StrictBool = False
     """Lets the names under a wildcard resolve to private and loopback addresses."""
-    ca_file: Annotated[Text, _read_by(_file_name)] | None = None
+    ca_file: Annotated[Text, read_by(_file_name)] | None = None
     """A PEM file, relative to the scope file, with the authority that signed the target's certificate."""
-    graphql: Annotated[Text, _read_by(_endpoint)] | None = None
+    graphql: Annotated[Text, read_by(_endpoint)] | None = None
     """The path of its GraphQL endpoint. There a single query is reading, and all else needs "functional"."""
 
     @model_validator(mode="after")
@@ -154,7 +161,7 @@ class Target(Section):
 
     @cached_property
     def is_production(self) -> bool:
-        return any(_PRODUCTION.search(unicodedata.normalize("NFKC", env).lower()) for env in self.envs)
+        return any(map(means_production, self.envs))
 
 
 class Load(Section):
@@ -162,9 +169,9 @@ class Load(Section):
 
     max_rps: Rate
     """Requests a second to each host and port."""
-    max_duration: Annotated[Text, _read_by(parse_duration)] = "15m"
+    max_duration: Annotated[Text, read_by(parse_duration)] = "15m"
     """How much load one run may use, such as "90s" or "1h30m"."""
-    windows: Annotated[tuple[Annotated[Text, _read_by(parse_window)], ...], Field(min_length=1)] | None = None
+    windows: Annotated[tuple[Annotated[Text, read_by(parse_window)], ...], Field(min_length=1)] | None = None
     """When load may run, such as "Mon-Fri 20:00-23:00". Left out, at any time."""
 
     @cached_property
@@ -191,7 +198,7 @@ class Limits(Section):
 
     max_rps: Rate = 50
     """Requests to each host and port in any one second."""
-    timezone: Annotated[Text, _read_by(_time_zone)] = "UTC"
+    timezone: Annotated[Text, read_by(_time_zone)] = "UTC"
     """The time zone of the load windows, such as "Asia/Shanghai"."""
     load: Load | None = None
     security_check: SecurityCheck = Field(default_factory=SecurityCheck)
@@ -200,7 +207,7 @@ class Limits(Section):
 class Login(Section):
     """A form or JSON login that takes the secret."""
 
-    url: Annotated[Text, _read_by(_login_url)]
+    url: Annotated[Text, read_by(plain_url)]
     """The one URL that takes the POST."""
     user: Text | None = None
     """The account's name, which is not secret."""
@@ -212,12 +219,7 @@ class Login(Section):
         return parse_url(self.url)
 
     def is_at(self, url: Url) -> bool:
-        place = self.place
-        if (url.host, url.port, url.scheme) != (place.host, place.port, place.scheme):
-            return False
-        # The query can choose the handler, as in `/index.php?action=login`.
-        declared, sent = (parse_qs(each.query, keep_blank_values=True) for each in (place, url))
-        return read_path(url.path) == read_path(place.path) and declared.items() <= sent.items()
+        return leads_to(url, self.place)
 
 
 class Credential(Section):
@@ -227,7 +229,7 @@ class Credential(Section):
     """The value comes from the environment variable PRELUDE_SECRET_<NAME>."""
     host: WebPattern | None = None
     """Where the header may carry the secret. This does not put the host in scope."""
-    header: Annotated[Text, _read_by(_secret_header)] | None = None
+    header: Annotated[Text, read_by(_secret_header)] | None = None
     """The header that may carry the secret."""
     login: Login | None = None
     expose: StrictBool = False
@@ -269,8 +271,8 @@ class Scope(Section):
     version: Literal[1] = 1
     targets: tuple[Target, ...]
     """What to test. The most specific entry decides."""
-    exclude: tuple[Annotated[Text, _read_by(partial(parse_pattern, exclusion=True))], ...] = ()
-    """What is never reached, whatever else says so."""
+    exclude: tuple[Annotated[Text, read_by(partial(parse_pattern, exclusion=True))], ...] = ()
+    """What is never reached, whatever else says so. It may have {id} or * in its path, and a query."""
     egress_allowlist: tuple[WebPattern, ...] = ()
     """What may be read but is not under test, such as a CDN."""
     limits: Limits = Field(default_factory=Limits)
@@ -282,13 +284,7 @@ class Scope(Section):
     """What may be installed without asking: pypi:NAME[==VERSION] or apt:NAME[=VERSION]."""
 
     @model_validator(mode="after")
-    def _have_no_ties(self) -> Self:
-        seen: dict[Pattern, int] = {}
-        for at, (pattern, _) in enumerate(self._entries):
-            if (first := seen.setdefault(pattern, at)) != at and first < len(self.targets):
-                beyond = at - len(self.targets)
-                field = f"targets.{at}" if beyond < 0 else f"egress_allowlist.{beyond}"
-                raise ValueError(f"{field} names the same place as targets.{first}; keep one of them")
+    def _name_each_secret_once(self) -> Self:
         names: set[str] = set()
         for at, credential in enumerate(self.credentials):
             if credential.name in names:

@@ -1,28 +1,37 @@
 """Turns the bytes of a scope file into a `Scope`, or into one message that names the line or field."""
 
 import json
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from prelude.errors import UsageError
 from prelude.scope.model import Scope
+from prelude.scope.soundness import require_sound
 from prelude.storage import FORMAT_VERSION, explain
 from prelude.text import one_line
 
 MAX_BYTES = 4 * 1024 * 1024
 
+Model = TypeVar("Model", bound=BaseModel)
+
 
 def parse_scope(data: bytes, name: str) -> Scope:
+    scope = parse_document(data, name, Scope, '{"targets": [{"host": "localhost:8000"}]}')
+    require_sound(scope, name)
+    return scope
+
+
+def parse_document(data: bytes, name: str, model: type[Model], example: str) -> Model:
+    """A JSON file that a person wrote."""
     document = parse_json(data, name)
     if not isinstance(document, dict):
-        raise UsageError(
-            f'{name} must hold an object, such as {{"targets": [{{"host": "localhost:8000"}}]}}.'
-        )
+        raise UsageError(f"{name} must hold an object, such as {example}.")
     version = document.get("version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(f"{name} was written for a newer Prelude (format {version}). Upgrade to read it.")
     try:
-        return Scope.model_validate(document)
+        return model.model_validate(document)
     except ValidationError as error:
         # pydantic names Python's types, and the reader wrote JSON.
         problems = explain(error).replace("valid tuple", "list in [brackets]")

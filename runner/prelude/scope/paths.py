@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from prelude.scope.placeholders import last_to_star, to_stars
+
 # Left after one decoding, these mean one thing to one server and another to the next.
 _UNSETTLED = re.compile(r"[\x00-\x1f\x7f\\]|%[0-9a-f]{2}|%u[0-9a-f]{4}")
 _PARAMETERS = re.compile(r"[;?#][^/]*")
@@ -55,11 +57,19 @@ class PathRule:
         # Folding can merge a prefix's last letter with an accent after it, so the strict reading counts too.
         return fnmatchcase(path.generous, self.glob) or self.holds(path)
 
+    def may_answer(self, path: Readings) -> bool:
+        """Also with a format added, as routers take `/logout.json` for `/logout`."""
+        is_route = not (self.open_ended or self.prefix.endswith("/"))
+        formatted = self.glob.removesuffix("/*") + ".*"
+        return self.may_hold(path) or (is_route and fnmatchcase(path.generous, formatted))
+
 
 def parse_path_rule(text: str, *, exclusion: bool) -> PathRule | None:
     """None when the rule covers every path."""
+    # People who are used to regular expressions write `/admin/.*`.
+    text = re.sub(r"(?<=[^/]/)\.[*+](?=/|$)", "*", to_stars(text)) if exclusion else last_to_star(text)
     if "?" in text or "#" in text:
-        raise ValueError("a rule cannot depend on a query or a fragment; end it before the ? or #")
+        raise ValueError("a path cannot hold ? or #")
     stem = text.rstrip("*")
     if stem in ("", "/"):
         return None

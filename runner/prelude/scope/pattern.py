@@ -8,13 +8,13 @@ from ipaddress import ip_network
 from typing import Generic, TypeVar
 
 from prelude.scope.paths import PathRule, parse_path_rule, read_path
+from prelude.scope.placeholders import split_query, to_stars
+from prelude.scope.queries import QueryRule, parse_query_rule
 from prelude.scope.url import DEFAULT_PORTS, SCHEMES, Url, as_address, split_authority
 
 Value = TypeVar("Value")
 
 _RANGE = re.compile(r"\[?([0-9A-Fa-f:.]+)\]?/([0-9]+)(:[0-9]+)?")
-# Suffixes under which anybody can register a name: `com`, `co.uk`. This is not the public suffix list.
-_REGISTRY = re.compile(r"(?!(?:localhost|test|internal)$)[^.]+|(?:com?|org?|net?|gov?|edu|ac|mil)\.[a-z]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,13 @@ class Pattern:
     """Canonical: a name, `*.name`, an address, or `address/length`."""
     port: int | None
     path: PathRule | None
+    query: QueryRule | None = None
+    """Only an exclusion has one."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it depends on more of a request than its origin."""
+        return bool(self.path or self.query)
 
     @property
     def is_wildcard(self) -> bool:
@@ -57,8 +64,13 @@ def parse_pattern(text: str, *, exclusion: bool = False) -> Pattern:
     """Raises ValueError with the reason."""
     if not text.isprintable() or " " in text:
         raise ValueError("an entry is one host, without spaces or control characters")
-    scheme, rest = None, text
-    if match := re.fullmatch(r"([^/]*)://(.*)", text):
+    if "#" in to_stars(text):
+        raise ValueError("a rule cannot depend on a fragment, which no server sees; end it before the #")
+    scheme, (rest, asked) = None, split_query(text)
+    if asked is not None and not exclusion:
+        raise ValueError("only an exclusion can depend on a query; end it before the ?")
+    query = None if asked is None else parse_query_rule(asked)
+    if match := re.fullmatch(r"([^/]*)://(.*)", rest):
         scheme, rest = SCHEMES.get(match[1].lower()), match[2]
         if scheme is None:
             raise ValueError("the scheme is http, https or tcp; leave it out to mean http and https")
@@ -69,18 +81,18 @@ def parse_pattern(text: str, *, exclusion: bool = False) -> Pattern:
         path = None
     else:
         authority, slash, tail = rest.partition("/")
-        host, port = _parse_host(authority, exclusion)
+        host, port = _parse_host(authority)
         if as_address(host) and not scheme and re.match(r"[0-9.]+(?:[:/,]|$)", tail):
             raise ValueError("write a range as 10.0.0.0/24 or 10.0.0.0/24:8080, and a URL with its scheme")
         path = parse_path_rule(slash + tail, exclusion=exclusion)
-    if scheme == "tcp" and (path or not (port or exclusion)):
+    if scheme == "tcp" and (path or query or not (port or exclusion)):
         raise ValueError("a tcp:// entry has a port and no path")
     if scheme and not exclusion:
         port = port or DEFAULT_PORTS[scheme]
-    return Pattern(scheme, host, port, path)
+    return Pattern(scheme, host, port, path, query)
 
 
-def _parse_host(authority: str, exclusion: bool) -> tuple[str, int | None]:
+def _parse_host(authority: str) -> tuple[str, int | None]:
     name = authority.removeprefix("*.")
     if "*" in name:
         raise ValueError("* can only stand for the first labels of a name, as in *.shop.example")
@@ -89,8 +101,6 @@ def _parse_host(authority: str, exclusion: bool) -> tuple[str, int | None]:
         return host, port
     if as_address(host):
         raise ValueError("a wildcard goes before a name; write addresses as a CIDR range")
-    if not exclusion and _REGISTRY.fullmatch(host):
-        raise ValueError(f"*.{host} covers other people's sites; name your own domain")
     return f"*.{host}", port
 
 

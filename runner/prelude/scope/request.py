@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote_plus
 
+from prelude.scope.overrides import find_overrides
 from prelude.scope.url import Url
 
 OVERRIDE_HEADERS = frozenset(
@@ -17,13 +18,6 @@ FUNCTIONAL = frozenset({"POST", "PUT", "PATCH"})
 
 # PHP reads `.method` as `_method`, and Express takes the first of `_method[]`.
 _OVERRIDE_PARAMETER = re.compile(r" *[_.]method(?:\[.*)?", re.IGNORECASE | re.DOTALL)
-# The same field in a form, a multipart form and JSON, which is how Rails and Laravel pages delete.
-_OVERRIDE_FIELD = re.compile(
-    r"(?:^|&) *[_.]method(?:\[[^&=]*)?=([^&]*)"
-    r'|name="?_method"?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]*)'
-    r'|"_method"\s*:\s*"([^"]*)',
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +25,13 @@ class Request:
     method: str
     url: Url
     overrides: tuple[str, ...] = ()
-    """The values of its `OVERRIDE_HEADERS`."""
+    """The values of its `OVERRIDE_HEADERS`, and of the `_method` fields of a `body` that is None."""
     websocket: bool = False
     load_for: float | None = None
     """For a command marked `load`, the seconds of load that the run has used so far."""
     content_type: str = ""
     body: bytes | None = b""
-    """None when it has one that cannot be read: too large, too slow or compressed."""
+    """None when it has one that is not at hand: too large, too slow or compressed."""
 
     def methods(self) -> set[str]:
         """Every method that a server might take it for."""
@@ -48,7 +42,7 @@ class Request:
                 if _OVERRIDE_PARAMETER.fullmatch(unquote_plus(name)):
                     named.append(unquote_plus(value))
         if self.body and self.method == "POST":
-            named += map("".join, _OVERRIDE_FIELD.findall(unquote_plus(self.body.decode("latin-1"))))
+            named += find_overrides(self.body)
         if not named:
             return {self.method}
         return {self.method, *filter(None, (word.strip().upper() for word in ",".join(named).split(",")))}

@@ -130,16 +130,18 @@ def _barred(scope: Scope, url: Url) -> Refused | None:
         # Any protocol can run over a raw connection, so the scheme tells only http from https.
         if url.scheme != "tcp" and rule.scheme not in (None, "tcp", url.scheme):
             continue
-        if rule.path and url.scheme == "tcp":
+        if rule.is_partial and url.scheme == "tcp":
             return Refused(
                 "excluded",
                 f'The exclusion "{text}" cannot be enforced on a raw connection; give it a port, '
                 "if it is meant for another one.",
             )
+        if rule.query and not rule.query.may_hold(url.query):
+            continue
         if rule.path:
             if (path := read_path(url.path)) is None:
                 return _AMBIGUOUS
-            if not rule.path.may_hold(path):
+            if not rule.path.may_answer(path):
                 continue
         return Refused(
             "excluded", f'The scope excludes "{text}"; only taking that out of "exclude" allows it.'
@@ -233,9 +235,9 @@ def judge_address(allowed: Allowed, address: str, was_public: bool) -> Refused |
 
 
 def excludes_address(scope: Scope, address: str, port: int) -> bool:
-    """Whether an exclusion without a path covers the address, under any scheme."""
+    """Whether an exclusion without a path or a query covers the address, under any scheme."""
     return any(
-        not rule.path and rule.port in (None, port)
+        not rule.is_partial and rule.port in (None, port)
         for spelling in (as_address(address.partition("%")[0]), unwrap(address))
         if spelling
         for rule, _ in scope.exclusions.find(str(spelling))
