@@ -71,7 +71,7 @@ def test_an_inclusion_is_spelled_out_exactly(line: str, expected: list[str]) -> 
     "line",
     [
         *("https://*-prod.a.example", "support.example.*", "*.com", "a.example/?page=1", "a.example/*/x"),
-        *("com.example.app", "Hardware", "everything but b.example", "192.0.2.9-3", "\x1b[2J"),
+        *("com.example.app", "Hardware", "the shop at b.example", "192.0.2.9-3", "\x1b[2J"),
     ],
 )
 def test_an_inclusion_that_cannot_be_expressed_is_listed_and_not_widened(line: str) -> None:
@@ -200,3 +200,56 @@ def test_a_burp_exclusion_covers_all_that_its_expression_does(rule: dict[str, An
 def test_a_file_that_cannot_be_read_safely_gets_a_message(data: bytes, expected: str) -> None:
     with pytest.raises(UsageError, match=expected):
         import_scope(data, "file")
+
+
+def test_the_id_of_an_app_is_left_out_whatever_its_country() -> None:
+    kept = ["store.example", "de.store.com", "fr.store.de", "qa.store.corp", "https://be.store.mobile"]
+    ids = ["com.store.app", "de.store.android", "ch.store.mobile", "uk.co.store.client", "io.store.beta"]
+    imported = text("\n".join(kept + ids))
+    assert hosts(imported) == kept
+    assert ["id of an app" in note for note in imported.notes] == [True] * len(ids)
+
+
+@pytest.mark.parametrize(
+    ("target", "exclusion", "is_covered"),
+    [
+        ("app.a.example", "*.a.example", True),
+        ("*.eu.a.example", "*.a.example", True),
+        ("a.example/admin/users", "a.example/admin", True),
+        ("10.0.0.0/25", "10.0.0.0/24", True),
+        ("10.0.0.0/24", "10.0.0.0/25", False),
+        ("10.0.0.0/24", "10.0.0.0", False),
+        ("a.example", "*.a.example", False),
+        ("a.example", "a.example/admin", False),
+        ("a.example", "a.example:8443", False),
+        ("a.example", "a.example?do=logout", False),
+    ],
+)
+def test_a_target_that_an_exclusion_covers_is_pointed_out(
+    target: str, exclusion: str, is_covered: bool
+) -> None:
+    notes = text(f"{target}\n!{exclusion}").notes
+    assert [f"the exclusion {exclusion} covers {target}" in note for note in notes] == [True] * is_covered
+
+
+@pytest.mark.parametrize("content", ['[{"name": "Store"}]', '{"programs": []}', '["a.example"]'])
+def test_other_json_is_told_the_formats_that_are_read(content: str) -> None:
+    with pytest.raises(UsageError, match=r"Burp Suite.*HackerOne CSV.*list of hosts"):
+        text(content)
+    with pytest.raises(UsageError, match=r"target: Input should be an object$"):
+        text('{"target": []}')
+
+
+@pytest.mark.parametrize("host", [r"^api\.a\.example/graphql$", r"^https://api\.a\.example\/graphql$"])
+def test_a_path_in_a_burp_host_is_read_as_a_path(host: str) -> None:
+    rule = {"host": host, "protocol": "https", "port": "^443$", "file": "^/.*"}
+    assert hosts(burp(rule)) == ["https://api.a.example/graphql"]
+    scope = burp(WILDCARD, exclude=[rule]).scope
+    verdicts = [code(scope, f"https://api.a.example/{path}") for path in ("graphql", "rest")]
+    assert verdicts == ["excluded", "allowed"]
+
+
+def test_an_imported_exclusion_keeps_its_query_and_a_shared_domain_is_left_out() -> None:
+    imported = text("a.example\n*.github.io\n!a.example/u/{id}?do=delete")
+    assert (hosts(imported), imported.scope.exclude) == (["a.example"], ("a.example/u/{id}?do=delete",))
+    assert "other people's sites" in imported.notes[0]

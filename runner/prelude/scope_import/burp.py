@@ -8,12 +8,16 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from prelude.errors import UsageError
 from prelude.scope.parsing import parse_json
+from prelude.scope.url import DEFAULT_PORTS
 from prelude.scope_import.draft import Draft, Source
 from prelude.scope_import.entries import address_ranges
 from prelude.scope_import.globs import SOME, to_globs
 from prelude.storage import explain
 
 _ADDRESSES = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?:/[0-9]+|-[0-9.]+)?")
+_URL_IN_HOST = re.compile(
+    r"(?P<start>\^?)(?:(?P<scheme>https?|https\?)://)?(?P<host>(?:\[[^\]]*\]|[^/|\[$])+)(?P<path>/[^|$]*)?\$?"
+)
 _MAX_ENTRIES_A_RULE = 1024
 
 
@@ -55,10 +59,17 @@ class _Options(BaseModel):
 
 
 def read(data: bytes, draft: Draft) -> None:
+    document, wrong = parse_json(data, draft.name), f"{draft.name} is not a scope saved by Burp Suite"
+    if not (isinstance(document, dict) and "target" in document):
+        raise UsageError(
+            f"{wrong}, which is the only JSON that can be imported. The other formats are "
+            "a HackerOne CSV, and a list of hosts with one on each line."
+        )
     try:
-        scope = _Options.model_validate(parse_json(data, draft.name)).target.scope
+        scope = _Options.model_validate(document).target.scope
     except ValidationError as error:
-        raise UsageError(f"{draft.name} is not a scope saved by Burp Suite: {explain(error)}") from error
+        problems = re.sub(r"a valid dictionary or instance of \w+", "an object", explain(error))
+        raise UsageError(f"{wrong}: {problems}") from error
     for key, rules in (("include", scope.include), ("exclude", scope.exclude)):
         for at, rule in enumerate(rules):
             source = Source(f"{key}.{at}", rule.prefix or f"{rule.host} {rule.file}")
@@ -67,9 +78,29 @@ def read(data: bytes, draft: Draft) -> None:
             elif rule.prefix is not None:
                 _read_prefix(rule, source, draft, exclusion=key == "exclude")
             elif key == "exclude":
-                _exclude(rule, source, draft)
+                _exclude(_with_its_url_split(rule, source, draft), source, draft)
             else:
                 _include(rule, source, draft)
+
+
+def _with_its_url_split(rule: _Rule, source: Source, draft: Draft) -> _Rule:
+    """People put a whole URL in `host`, as in `^api\\.shop\\.example/graphql$`."""
+    match = _URL_IN_HOST.fullmatch(rule.host.replace("\\/", "/"))
+    if (
+        not match
+        or not (match["scheme"] or match["path"])
+        or _addresses(rule.host.replace("\\", "").strip("^$"))
+    ):
+        return rule
+    fields = {"host": f"^{match['host']}$" if match["scheme"] or match["start"] else f"{match['host']}$"}
+    if match["scheme"] in ("http", "https") and rule.protocol == "any":
+        fields["protocol"] = match["scheme"]
+    if match["path"] and rule.file.strip("^$.*/"):
+        raise draft.error(source, "this rule has a path in its host, and another as its file. Keep one")
+    if match["path"]:
+        fields["file"] = "^" + match["path"]
+        draft.note(source, "the path in its host was read as a path, with all that lies below it")
+    return rule.model_copy(update=fields)
 
 
 def _read_prefix(rule: _Rule, source: Source, draft: Draft, *, exclusion: bool) -> None:
@@ -85,10 +116,12 @@ def _read_prefix(rule: _Rule, source: Source, draft: Draft, *, exclusion: bool) 
             draft.include(source, scheme + host + path)
 
 
-def _include(rule: _Rule, source: Source, draft: Draft) -> None:
+def _include(written: _Rule, source: Source, draft: Draft) -> None:
     """Reading a missing anchor as present only narrows an inclusion."""
+    rule = _with_its_url_split(written, source, draft)
+    open_ended = rule.file == written.file
     scheme = "" if rule.protocol == "any" else f"{rule.protocol}://"
-    hosts = _addresses(rule) or [
+    hosts = _addresses(rule.host) or [
         re.sub(r"^\^?[*+]\.|^\.", "*.", glob).strip("^$") for glob in to_globs(rule.host)
     ]
     ports = [glob.strip("^$") for glob in to_globs(rule.port)]
@@ -102,17 +135,24 @@ def _include(rule: _Rule, source: Source, draft: Draft) -> None:
         ends_there = file.endswith("$") and not path.endswith("*")
         if SOME in host + port + path or "+" in path or ends_there or path.strip("*")[:1] not in ("", "/"):
             draft.note(source, "left out: a scope cannot express this regular expression exactly")
+        elif "/" in host and not _is_range(host):
+            draft.note(source, "left out: its host holds a path")
         elif "/" in host and (scheme or path.strip("/*")):
             draft.note(source, "left out: a range cannot be limited to a scheme or a path")
         else:
             if any_port := port in ("", "*", "+"):
                 draft.note(source, "narrowed from every port to the usual ones")
-            below = path.rstrip("*") + "*" if path.strip("/*") else ""
-            draft.include(source, scheme + _bracketed(host) + ("" if any_port else f":{port}") + below)
+            below = (
+                path.rstrip("*") + ("*" if open_ended or path.endswith("*") else "")
+                if path.strip("/*")
+                else ""
+            )
+            is_usual = any_port or port == str(DEFAULT_PORTS.get(rule.protocol))
+            draft.include(source, scheme + _bracketed(host) + ("" if is_usual else f":{port}") + below)
 
 
 def _exclude(rule: _Rule, source: Source, draft: Draft) -> None:
-    hosts = _addresses(rule) or _loosely(rule.host)
+    hosts = _addresses(rule.host) or _loosely(rule.host)
     ports, files = _loosely(rule.port), _loosely(rule.file)
     if len(hosts) * len(ports) * len(files) > _MAX_ENTRIES_A_RULE:
         ports, files = ["*"], ["*"]
@@ -121,10 +161,17 @@ def _exclude(rule: _Rule, source: Source, draft: Draft) -> None:
     for host, port, file in product(hosts, ports, files):
         scheme = "" if rule.protocol == "any" else f"{rule.protocol}://"
         path = "/" + file.removeprefix("/") if file.strip("/*") else ""
+        if "/" in host and not _is_range(host):
+            draft.note(source, "widened to its whole host, which holds a path")
+            host, path = host.split("://")[-1].partition("/")[0], ""
         if "/" in host and (scheme or path):
             draft.note(source, "widened, as a range cannot be limited to a scheme or a path")
             scheme = path = ""
         draft.exclude(source, scheme + _bracketed(host) + (f":{port}" if port.isdecimal() else ""), path)
+
+
+def _is_range(host: str) -> bool:
+    return bool(re.fullmatch(r"[0-9A-Fa-f:.]+/[0-9]+", host))
 
 
 def _bracketed(host: str) -> str:
@@ -132,9 +179,9 @@ def _bracketed(host: str) -> str:
     return f"[{host}]" if host.count(":") > 1 and "[" not in host else host
 
 
-def _addresses(rule: _Rule) -> list[str]:
+def _addresses(host: str) -> list[str]:
     """Burp also takes an address or a range in place of an expression."""
-    return address_ranges(rule.host) if _ADDRESSES.fullmatch(rule.host) else []
+    return address_ranges(host) if _ADDRESSES.fullmatch(host) else []
 
 
 def _loosely(expression: str) -> list[str]:

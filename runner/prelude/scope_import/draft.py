@@ -4,10 +4,14 @@ import json
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import quote
 
 from prelude.errors import UsageError
 from prelude.scope import Scope, parse_scope
+from prelude.scope.paths import read_path
 from prelude.scope.pattern import Pattern, parse_pattern
+from prelude.scope.placeholders import split_query
+from prelude.scope.soundness import parse_inclusion
 from prelude.text import one_line
 
 
@@ -31,7 +35,7 @@ class Source(NamedTuple):
 class Draft:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._targets: dict[Pattern, str] = {}
+        self._targets: dict[Pattern, tuple[str, Source]] = {}
         self._exclusions: dict[Pattern, str] = {}
         self._paths_excluded_everywhere: dict[str, Source] = {}
         self._notes: dict[str, None] = {}
@@ -44,7 +48,7 @@ class Draft:
 
     def include(self, source: Source, entry: str) -> None:
         try:
-            self._targets.setdefault(parse_pattern(entry), entry)
+            self._targets.setdefault(parse_inclusion(entry), (entry, source))
         except ValueError as error:
             self.note(source, f"left out: {error}")
 
@@ -53,8 +57,10 @@ class Draft:
         scheme, separator, authority = place.rpartition("://")
         # `*-prod.shop.example` and `api.*.shop.example` are both within `*.shop.example`.
         wider = scheme + separator + re.sub(r"^.*\*[^.]*", "*", authority.removesuffix(":*"))
-        stem = re.split(r"[?#]", path)[0]
-        for entry in (wider + stem, wider):
+        stem, query = split_query(path.partition("#")[0])
+        # A * inside a query may stand for several parameters, which a rule's * does not.
+        exact = f"{stem}?{query}" if query and "*" not in query.rstrip("*") else stem
+        for entry in (wider + exact, wider + stem, wider):
             if self._add_exclusion(entry):
                 if entry != place + path:
                     self.note(source, f"widened to exclude {entry}")
@@ -88,7 +94,25 @@ class Draft:
                     self._add_exclusion(host)
                     self.note(source, f"widened to exclude {host}")
         document = {
-            "targets": [{"host": entry} for entry in self._targets.values()],
+            "targets": [{"host": entry} for entry, _ in self._targets.values()],
             "exclude": list(self._exclusions.values()),
         }
-        return Imported(parse_scope(json.dumps(document).encode(), self.name), tuple(self._notes))
+        scope = parse_scope(json.dumps(document).encode(), self.name)
+        for pattern, (entry, source) in self._targets.items():
+            if exclusion := _covering_exclusion(scope, pattern):
+                self.note(source, f"the exclusion {exclusion} covers {entry}, so it will not be tested")
+        return Imported(scope, tuple(self._notes))
+
+
+def _covering_exclusion(scope: Scope, target: Pattern) -> str | None:
+    """One that leaves nothing of the target."""
+    address, _, length = target.host.partition("/")
+    path = read_path(quote(target.path.prefix)) if target.path else None
+    for rule, text in scope.exclusions.find(address):
+        narrower = length and int(rule.host.partition("/")[2] or 128) > int(length)
+        elsewhere = rule.scheme not in (None, "tcp", target.scheme) or rule.port not in (None, target.port)
+        if not (narrower or elsewhere or rule.query) and (
+            not rule.path or (path and rule.path.may_hold(path))
+        ):
+            return text
+    return None

@@ -2,14 +2,20 @@
 
 import re
 from ipaddress import IPv4Address, summarize_address_range
+from itertools import takewhile
 
+from prelude.scope.suffixes import is_top_level
 from prelude.scope_import.draft import Draft, Source
 
 _CHOICE = re.compile(r"\(([^()|]*(?:\|[^()|]*)+)\)|\{([^{},]*(?:,[^{},]*)+)\}")
 _ADDRESS_RANGE = re.compile(r"((?:[0-9]{1,3}\.){3})([0-9]{1,3})-((?:[0-9]{1,3}\.){3})?([0-9]{1,3})")
 _DASH_IN_A_RANGE = re.compile(r"(\.[0-9]{1,3})\s*(?:[-\u2013\u2014]|\sto\s)\s*(?=[0-9])")
 _HOST_LIKE = re.compile(r"[\w*)\]}>]\.[\w*(\[{<]|://|\w:[0-9]|::|^localhost\b", re.IGNORECASE)
-_APP_ID = re.compile(r"(?:com|org|net|io)(?:\.\w+)+\.(?!(?:com|org|net|example|test)$)\w+", re.IGNORECASE)
+_PLAIN_HOST = re.compile(r"(?:\w+://)?(?:[\w*.-]+\.[^\W\d]{2,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3})(?:[:/].*)?")
+_APP_PREFIXES = {"com", "org", "net", "io"}
+_APP_ENDINGS = {"app", "android", "mobile"}
+_HOST_ENDINGS = {"com", "org", "net", "example", "test", "invalid", "localhost"}
+_PRIVATE_ENDINGS = {"internal", "local", "localdomain", "lan", "corp", "intranet"}
 _WRAPPING = "\"'`<>\u2018\u2019\u201c\u201d\u200b\ufeff"
 _MAX_CHOICES = 256
 
@@ -21,8 +27,10 @@ def include(draft: Draft, source: Source, text: str) -> None:
         draft.note(source, "left out: not a network target")
         return
     for word in words:
-        if _APP_ID.fullmatch(word):
-            draft.note(source, "left out: it looks like the id of an app")
+        if _is_app_id(word):
+            draft.note(
+                source, "left out: it looks like the id of an app. If it is a host, put https:// before it"
+            )
             continue
         for entry in address_ranges(word):
             draft.include(source, entry)
@@ -40,12 +48,37 @@ def exclude(draft: Draft, source: Source, text: str) -> None:
             if re.fullmatch(r"[0-9A-Fa-f:.]+/[0-9]{1,3}(?::[0-9]+)?", entry):
                 draft.exclude(source, entry)
             else:
-                place, slash, path = entry.partition("/")
-                draft.exclude(source, re.sub(r"^\.", "*.", place), slash + path)
+                place = re.split(r"[/?]", entry)[0]
+                draft.exclude(source, re.sub(r"^\.", "*.", place), entry[len(place) :])
 
 
 def names_a_host(text: str) -> bool:
     return any(_HOST_LIKE.search(word) for word in _words(text))
+
+
+def plain_hosts(text: str) -> list[str]:
+    """The hosts in a sentence, without its abbreviations, versions and mail addresses."""
+    return [bare for word in _words(text) if _PLAIN_HOST.fullmatch(bare := word.rstrip(".:!"))]
+
+
+def prose(text: str, *, up_to_a_host: bool = False) -> str:
+    """The text without its hosts, whose names say nothing, as with `excluded.example`."""
+    words = [None if _HOST_LIKE.search(word) else word for word in text.split()]
+    return " ".join(filter(None, takewhile(bool, words) if up_to_a_host else words))
+
+
+def _is_app_id(word: str) -> bool:
+    """An app's id is a domain backwards, as `nl.shop.android` is. `nl.shop.com` is a host."""
+    labels = word.lower().split(".")
+    if (
+        len(labels) < 3
+        or not re.fullmatch(r"[\w.-]+", word)
+        or labels[-1] in _HOST_ENDINGS | _PRIVATE_ENDINGS
+    ):
+        return False
+    first, last = labels[0], labels[-1]
+    is_country = len(first) == 2 and is_top_level(first)
+    return first in _APP_PREFIXES or (is_country and (last in _APP_ENDINGS or not is_top_level(last)))
 
 
 def address_ranges(word: str) -> list[str]:

@@ -18,7 +18,7 @@ def import_scope(data: bytes, name: str) -> Imported:
     if "\0" in text:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.")
     draft = Draft(name)
-    if name.lower().endswith(".json") or re.match(r'\s*\{\s*"', text):
+    if name.lower().endswith(".json") or re.match(r'\s*(?:\{\s*"|\[\s*[{"])', text):
         burp.read(data, draft)
     elif name.lower().endswith((".csv", ".tsv")) or hackerone.find_header(text):
         hackerone.read(text, draft)

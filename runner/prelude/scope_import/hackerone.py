@@ -5,7 +5,7 @@ import io
 import re
 
 from prelude.errors import UsageError
-from prelude.scope_import import entries
+from prelude.scope_import import entries, wording
 from prelude.scope_import.draft import Draft, Source
 
 _COLUMNS = ("identifier", "asset_type", "eligible_for_submission")
@@ -57,6 +57,9 @@ def _read_row(row: dict[str, str], source: Source, draft: Draft) -> None:
     if _APP_TYPE.fullmatch(kind) or (eligible and kind not in _NETWORK_TYPES):
         draft.note(source, f"left out: its type, {kind.upper() or 'none'}, is not a network target")
     elif not eligible:
+        entries.exclude(draft, source, source.text)
+    elif wording.only_forbids(row.get("instruction", "")):
+        draft.note(source, "read as an exclusion, as its instruction forbids testing it")
         entries.exclude(draft, source, source.text)
     else:
         entries.include(draft, source, source.text)
