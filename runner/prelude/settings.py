@@ -1,9 +1,10 @@
 """The user's settings: `config.json` in `PRELUDE_HOME`, and the environment of one command.
 
 The daemon outlives the shell that started it, so no host code reads `os.environ` for a setting.
-It reads the `Settings` that came with the request.
+It reads the `Settings` that came with the request. They carry the machine's policy, and are capped by it.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from prelude import storage
+from prelude.errors import UsageError
+from prelude.policy import Policy, PolicyInForce, read_policy
+from prelude.scope.parsing import parse_document
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_CONFIG_BYTES = 1024 * 1024
 
 
 class Section(BaseModel):
@@ -97,14 +102,39 @@ class Settings(BaseModel):
     home: Path
     config: Config
     environ: Mapping[str, str] = Field(repr=False)
+    policy: Policy = Field(default_factory=Policy, exclude=True)
+    policy_in_force: PolicyInForce | None = None
+    """None on a machine that has no policy."""
 
     @classmethod
     def load(cls, home: Path, environ: Mapping[str, str]) -> Self:
-        path = home / "config.json"
-        config = storage.load(path, Config) if path.exists() else Config()
-        return cls(home=home, config=config, environ=environ)
+        path, config = home / "config.json", Config()
+        if os.path.lexists(path):
+            content = storage.read(path, MAX_CONFIG_BYTES)
+            config = parse_document(content, str(path), Config, '{"kb": {"review": true}}')
+        policy, in_force = read_policy()
+        config = _capped(config, policy)
+        return cls(home=home, config=config, environ=environ, policy=policy, policy_in_force=in_force)
 
     @property
     def may_pull(self) -> bool:
         refused = self.environ.get("PRELUDE_PULL", "").strip().lower() in {"0", "no", "false", "never"}
         return self.config.images.pull and not refused
+
+
+def _capped(config: Config, policy: Policy) -> Config:
+    kb, sandbox = config.kb, config.sandbox
+    if kb.remote and not policy.kb.allows(kb.remote):
+        # The address may hold a password, so it is not shown.
+        raise UsageError(
+            "This machine's policy does not allow the `kb.remote` of config.json. "
+            "Take it out, or ask an administrator which remote to use."
+        )
+    if policy.kb.review:
+        # With review, only the own branch is pushed, so that must not be the main one.
+        main = policy.kb.main_branch
+        own = None if kb.branch == main else kb.branch
+        kb = kb.model_copy(update={"review": True, "main_branch": main, "branch": own})
+    if policy.isolation == "gvisor" and "runsc" not in (sandbox.runtime or ""):
+        sandbox = sandbox.model_copy(update={"runtime": "runsc"})
+    return config.model_copy(update={"kb": kb, "sandbox": sandbox})

@@ -19,6 +19,7 @@ from prelude import egress
 from prelude.channel import Channel, Socket, splice
 from prelude.egress import Dialer, Egress, Gate, Network, RateLimiter, Vault
 from prelude.egress.authority import Authority
+from prelude.policy import Policy
 from prelude.settings import Config, Settings
 from tests.scope.asking import scope_of
 
@@ -175,9 +176,11 @@ class _Accepted(Socket):
 
 
 class Proxy:
-    def __init__(self, *targets, environ=None, limiter=None, approve=None, gate=None, **keys):
+    def __init__(self, *targets, environ=None, limiter=None, approve=None, gate=None, policy=None, **keys):
         scope, environ = scope_of(*targets, **keys), environ or {}
-        settings = Settings(home=Path("unused"), config=Config(), environ=environ)
+        policy = Policy.model_validate(policy or {})
+        scope = policy.cap(scope)
+        settings = Settings(home=Path("unused"), config=Config(), environ=environ, policy=policy)
         self.network, self.log = FakeNetwork(), []
         self.egress = Egress(
             scope,

@@ -93,6 +93,14 @@ async def test_a_body_that_is_cut_short_stays_cut_short(call, start):
     assert await proxy.outcome() == "cut" and proxy.gate.trouble is None
 
 
+async def test_an_answer_that_says_chunked_twice_is_read_once(new_proxy):
+    proxy = new_proxy("shop.example")
+    head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nTransfer-Encoding: %b\r\n\r\n"
+    await proxy.target(lambda seen: head % seen.head.target[1:] + b"2\r\nok\r\n0\r\n\r\n")
+    assert (await proxy.ask(f"{SHOP}/chunked")).body == b"ok"
+    assert (await proxy.ask(f"{SHOP}/gzip")).code == "bad-response"
+
+
 async def test_a_body_may_end_with_its_connection(call):
     proxy, client, server = await call(request("/"))
     server.send(b"HTTP/1.0 200 OK\nA: folded\n over\n\nall of it")

@@ -62,7 +62,7 @@ async def test_a_bad_chunk_in_a_streamed_body_cuts_the_upload_there(new_proxy, m
     proxy = new_proxy(FUNCTIONAL)
     target = await proxy.target(None)
     client = await proxy.connect()
-    client.send(CHUNKED)
+    client.send(CHUNKED.replace(b"POST", b"PUT"))
     peer = await target.peers.get()
     await peer.head()
     client.send(b"1\r\na\r\n" + request("DELETE /"))

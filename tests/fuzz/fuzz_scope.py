@@ -16,9 +16,11 @@ import atheris
 
 with atheris.instrument_imports(include=["prelude"]):
     from prelude.errors import UsageError
+    from prelude.policy import Policy
     from prelude.scope import (
         Allowed,
         BadUrl,
+        OverrideFinder,
         Request,
         describe,
         judge,
@@ -26,6 +28,8 @@ with atheris.instrument_imports(include=["prelude"]):
         parse_scope,
         parse_url,
     )
+    from prelude.scope.overrides import find_overrides
+    from prelude.scope.parsing import parse_document
     from prelude.scope_import import import_scope
     from prelude.text import printable
 
@@ -99,7 +103,23 @@ def graphql_request(data: bytes) -> None:
         judge(scope, Request("GET", parse_url(f"{url}?{body.decode('latin-1')}")), NOW)
 
 
+def body_in_pieces(data: bytes) -> None:
+    finder = OverrideFinder()
+    for at in range(0, len(data), 3):
+        finder.feed(data[at : at + 3])
+    finder.feed(b"")
+    assert bool(finder.named) == bool(find_overrides(data))
+
+
+def policy_file(data: bytes) -> None:
+    with suppress(UsageError):
+        policy = parse_document(data, "policy.json", Policy, "{}")
+        assert all(printable(line) == line for line in policy.describe())
+        policy.judge_host(parse_url("https://a.shop.example"))
+
+
 CHECKS = (scope_file, every_field, entry_and_url, imported_file, burp_rule, graphql_request)
+CHECKS += (body_in_pieces, policy_file)
 
 
 def check(data: bytes) -> None:
@@ -118,6 +138,10 @@ def seeds() -> list[bytes]:
         b"\4^(.*\\.)?m[0-9]+\\.example$\n^/(a|b)/.*\n^443$",
         b'\5/graphql\n{"query": "query Q($a: [Int] = [1]) { b(c: {d: $a}) { ...F } }", "operationName": "Q"}',
         b'\5/\nquery={a(b:"\\u{1F600}")}&extensions={}',
+        b"\1shop.example/u/{id:[0-9]{2}}/:a?/<int:b>?do=del*&x[y]",
+        "\3a.example\n# DO NOT TEST\nb.example\n测试范围：\nc.example # ours".encode(),
+        b'\6a=1&%5Fmethod[]=put; name="_method"\r\n\r\nx\r\n{"\\u005fmethod": "a"}',
+        b'\7{"hosts": ["*.shop.example:443"], "exclude": ["10.0.0.0/8"], "kb": {"review": true}}',
     ]
 
 

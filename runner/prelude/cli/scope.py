@@ -12,6 +12,7 @@ from prelude.errors import UsageError
 from prelude.text import one_line, printable
 
 if TYPE_CHECKING:
+    from prelude.policy import Policy
     from prelude.project.scopes import ScopeFile
     from prelude.scope import Scope
 
@@ -33,6 +34,7 @@ def check(method: str | None, url: str | None, path: Path | None, load: bool) ->
 
     Exits 0 when allowed, 1 when refused, and 2 on a bad file.
     """
+    from prelude.policy import read_policy
     from prelude.project import scopes
     from prelude.scope import describe
 
@@ -43,13 +45,17 @@ def check(method: str | None, url: str | None, path: Path | None, load: bool) ->
         click.echo(
             "Runs do not use this scope until you have read it and run `prelude scope trust`.", err=True
         )
+    policy, in_force = read_policy()
+    rules = policy.cap(scope_file.scope)
     if method is None or url is None:
-        click.echo("\n".join(describe(scope_file.scope)))
-    elif not _show_verdict(scope_file.scope, method.upper(), url, load):
+        click.echo("\n".join(describe(rules)))
+        if in_force:
+            click.echo("\n  ".join([f"Capped by the policy {in_force.title}:", *in_force.caps]))
+    elif not _show_verdict(rules, policy, method.upper(), url, load):
         sys.exit(1)
 
 
-def _show_verdict(rules: "Scope", method: str, text: str, load: bool) -> bool:
+def _show_verdict(rules: "Scope", policy: "Policy", method: str, text: str, load: bool) -> bool:
     from datetime import UTC, datetime
 
     from prelude.scope import BadUrl, Refused, Request, excludes_address, judge, parse_url
@@ -61,7 +67,8 @@ def _show_verdict(rules: "Scope", method: str, text: str, load: bool) -> bool:
     except BadUrl as error:
         raise UsageError(f"That URL cannot be judged: {error}.") from error
     websocket = text.lower().startswith("ws")
-    verdict = judge(rules, Request(method, url, (), websocket, 0 if load else None), datetime.now(UTC))
+    request = Request(method, url, (), websocket, 0 if load else None)
+    verdict = policy.rule_on(request, judge(rules, request, datetime.now(UTC)))
     if not isinstance(verdict, Refused) and excludes_address(rules, url.host, url.port):
         verdict = Refused("excluded", "The scope excludes this address.")
     if isinstance(verdict, Refused):
@@ -108,15 +115,10 @@ def import_(file: Path) -> None:
 
     What was left out or changed is listed on stderr.
     """
-    from prelude.scope.parsing import MAX_BYTES
+    from prelude.project.scopes import read_bounded
     from prelude.scope_import import import_scope
 
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
-    imported = import_scope(data, str(file))
+    imported = import_scope(read_bounded(file, "the file to import"), str(file))
     click.echo(json.dumps(imported.scope.model_dump(mode="json", exclude_defaults=True), indent=2))
     for note in imported.notes:
         click.echo(note, err=True)

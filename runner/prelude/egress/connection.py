@@ -17,6 +17,7 @@ from prelude.egress.policy import Gate
 from prelude.egress.reading import Body, Reader
 from prelude.egress.relay import Relay
 from prelude.egress.tls import Tls
+from prelude.egress.uploads import Upload
 from prelude.scope import (
     BadUrl,
     Refused,
@@ -180,11 +181,11 @@ class Connection:
     async def _forward(self, head: RequestHead, url: Url) -> bool:
         """Carry one request. Returns whether the connection can take another."""
         body = Body(self._client, head.framing)
-        with self._gate.exchange() as exchange:
+        with self._gate.exchange() as exchange, contextlib.closing(Upload(self._gate.egress.room)) as upload:
             exchange.method, exchange.url, exchange.request_headers = head.method, url, list(head.headers)
             relay = Relay(self._gate.vault, self._client, head, body, url, exchange)
             try:
-                return await self._admit_and_relay(relay, head, url, exchange)
+                return await self._admit_and_relay(relay, head, url, exchange, upload)
             except (Malformed, BadUrl) as error:
                 denied: Denied = _bad_request(error)
             except Denied as error:
@@ -200,7 +201,9 @@ class Connection:
                     pass
         return goes_on
 
-    async def _admit_and_relay(self, relay: Relay, head: RequestHead, url: Url, exchange: Exchange) -> bool:
+    async def _admit_and_relay(
+        self, relay: Relay, head: RequestHead, url: Url, exchange: Exchange, upload: Upload
+    ) -> bool:
         named = _named_host(head, url.port)
         if named not in (None, (url.host, url.port)) or (self._tunnel and not self._tunnel.admits(url)):
             raise Refusal(
@@ -209,6 +212,9 @@ class Connection:
             )
         await relay.prepare(insist=head.method == "POST" and reads_body(self._gate.egress.scope, url))
         readings = relay.readings()
+        if head.method == "POST" and readings[0].body is None and self._gate.heeds_overrides(readings):
+            await relay.read_first(upload)
+            readings = relay.readings()
         async with self._gate.admit(readings, exchange, self._client.ended) as allowed:
             relay.add_credentials()
             # Entries for one origin may differ in the CA and the addresses that they accept.

@@ -51,6 +51,8 @@ class Dialer:
         """`authorities` holds the content of each `ca_file` that the scope names."""
         self.services: dict[tuple[str, int], Callable[[str], Awaitable[Duplex]]] = {}
         """Targets that Prelude runs, each told which sandbox calls. Their names are never looked up."""
+        self.policy = settings.policy
+        """Every connection of every job is dialled here, so this is where its hosts hold."""
         self._scope, self._settings, self._authorities = scope, settings, authorities
         self._network = network or Network()
         self._corporate = CorporateProxy.configured(settings)
@@ -61,15 +63,18 @@ class Dialer:
         """Note which of the scope's names are public as the run begins. They may not turn private."""
         for name in sorted(self._scope.exact_names() - {host for host, _ in self.services}):
             with contextlib.suppress(OSError):
-                await self._resolve(name)
+                if self.policy.may_list(name):
+                    await self._resolve(name)
 
     async def dial(self, url: Url, allowed: Allowed, sandbox: str = "") -> Upstream:
         via = self._corporate.get(url.scheme)
         if service := self.services.get((url.host, url.port)):
             link = await _first(url, [functools.partial(service, sandbox)])
             return Upstream((url.origin, allowed.entry), Reader(link))
-        if via is None or via.bypasses(url.host):
-            via = None
+        via = None if via and via.bypasses(url.host) else via
+        if refused := self.policy.judge_host(url) or (via and self.policy.judge_proxy(via.url)):
+            raise Refusal(refused.code, refused.reason)
+        if via is None:
             link = await self._connect(url, await self._checked_addresses(url, allowed), url.port)
         else:
             # Behind a corporate proxy, outside names often resolve only there.
@@ -109,6 +114,10 @@ class Dialer:
                 raise Refusal(refused.code, refused.reason)
             if excludes_address(self._scope, address, url.port):
                 raise Refusal("excluded", f"{url.host} resolves to {address}, which `exclude` names.")
+            if self.policy.excludes(address, url.port):
+                raise Refusal(
+                    "policy", f"{url.host} resolves to {address}, which this machine's policy excludes."
+                )
         return addresses
 
     async def _connect(self, url: Url, addresses: list[str], port: int) -> Duplex:

@@ -157,6 +157,9 @@ def parse_response(head: bytes) -> ResponseHead:
     # httptools is given the fields alone: framing is for `ResponseHead.framing`, which knows the method.
     headers = fields.read(httptools.HttpResponseParser(fields), b"HTTP/1.1 200 OK\r\n" + rest)
     response = ResponseHead(int(line[1]), headers, int(line[2]), line[3] or b"")
+    # A gateway that chunks an answer may repeat the header of the server behind it, and clients read it once.
+    if len(codings := response.tokens(b"transfer-encoding")) > 1 and set(codings) == {b"chunked"}:
+        response.set(b"Transfer-Encoding", b"chunked")
     # A target may not speak in the proxy's name.
     if b"prelude-" in rest.lower():
         response.drop(*(name for name in response.names if name.startswith(b"prelude-")))

@@ -14,6 +14,7 @@ from prelude.egress.credentials import Vault
 from prelude.egress.dialer import Dialer
 from prelude.egress.outcomes import Denied, Exchange, Failure, Refusal
 from prelude.egress.rate import Lane, RateLimiter
+from prelude.egress.uploads import Room
 from prelude.scope import Allowed, Refused, Request, Scope, Url, is_loopback, judge
 
 # Each refusal is written to the audit log, so a sandbox may not cause them at any speed.
@@ -40,6 +41,7 @@ class Egress:
         self.scope, self.dialer, self.vault = scope, dialer, vault
         self.approve_production, self.observe = approve_production, observe
         self.authority = Authority()
+        self.room = Room()
         self._limiter = limiter
         self._hosts: set[Hashable] = set()
         self._load_commands = 0
@@ -61,6 +63,7 @@ class Egress:
         if key not in self._hosts and len(self._hosts) >= MAX_HOSTS:
             raise Failure("too-many-hosts", f"A run may reach {MAX_HOSTS} hosts and ports.", 503)
         self._hosts.add(key)
+        limit = self.dialer.policy.rate(limit)
         # A service that Prelude runs is this run's own, whatever other runs call theirs.
         return self._limiter.lane((self, key) if key in self.dialer.services else key, self, limit)
 
@@ -194,6 +197,15 @@ class Gate:
         finally:
             timer.cancel()
 
+    def heeds_overrides(self, requests: Sequence[Request]) -> bool:
+        """Whether a `_method` in a POST's body could change the verdict. Raises if it is refused anyway."""
+        literal = self._judge(requests)
+        worst = [dataclasses.replace(each, overrides=(*each.overrides, "PUT", "DELETE")) for each in requests]
+        try:
+            return self._judge(worst) != literal
+        except Refusal:
+            return True
+
     async def _approved(self) -> bool:
         """Only a plain yes is one."""
         try:
@@ -207,6 +219,10 @@ class Gate:
             if self._load_commands:
                 request = dataclasses.replace(request, load_for=self.egress.load_seconds)
             verdict = judge(self.egress.scope, request, now)
+            dialer = self.egress.dialer
+            # A service that Prelude runs is no host of anyone's, and has only its scope capped.
+            is_own = (request.url.host, request.url.port) in dialer.services
+            verdict = dialer.policy.rule_on(request, verdict, is_own=is_own)
             if isinstance(verdict, Refused):
                 raise Refusal(verdict.code, verdict.reason)
             verdicts.append(verdict)

@@ -21,6 +21,7 @@ from prelude.egress.http import (
 )
 from prelude.egress.outcomes import Exchange, Failure
 from prelude.egress.reading import Body, Cut, Reader
+from prelude.egress.uploads import Upload
 from prelude.scope import OVERRIDE_HEADERS, Request, Url
 
 SMALL_BODY_BYTES = 256 * 1024
@@ -38,6 +39,7 @@ class Relay:
         self._vault, self._client, self._exchange = vault, client, exchange
         self._head, self._body, self._url = head, body, url
         self._whole: bytes | None = None if head.framing else b""
+        self._upload: Upload | None = None
         self._persistent = head.persistent
         self._websocket = head.tokens(b"upgrade") == [b"websocket"]
 
@@ -46,9 +48,8 @@ class Relay:
 
         With `insist`, also one that comes slowly or waits to be asked for.
         """
-        if insist and self._head.tokens(b"expect") == [b"100-continue"]:
-            self._head.drop(b"expect")
-            await self._client.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        if insist:
+            await self._ask_for_body()
         if self._head.framing and not self._head.values(b"expect"):
             self._whole = await self._body.gather(SMALL_BODY_BYTES, insist=insist)
             self._exchange.keep(sent=self._whole or b"")
@@ -57,9 +58,21 @@ class Relay:
         if self._websocket and (self._head.method != "GET" or self._head.framing):
             raise Malformed("a WebSocket handshake is a GET with no body")
 
+    async def read_first(self, upload: Upload) -> None:
+        """Take in the whole body, however large, so that `readings` knows its `_method` fields."""
+        await self._ask_for_body()
+        await upload.take(self._body, self._head)
+        self._upload = upload
+
+    async def _ask_for_body(self) -> None:
+        if self._head.tokens(b"expect") == [b"100-continue"]:
+            self._head.drop(b"expect")
+            await self._client.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
     def readings(self) -> list[Request]:
         """Each way in which a server might understand the request."""
-        methods, types, urls, body = [], [], [self._url], self._whole
+        methods = sorted(self._upload.overrides) if self._upload else []
+        types, urls, body = [], [self._url], self._whole
         for name, value in self._head.headers:
             name = name.lower().replace(b"_", b"-")
             if name in OVERRIDE_HEADERS:
@@ -160,7 +173,7 @@ class Relay:
     async def _stream_body(self, target: Reader) -> None:
         while True:
             try:
-                data = await self._body.read()
+                data = await (self._upload or self._body).read()
             except (Malformed, ConnectionError):
                 # The target sees an upload cut short, and none of what could not be parsed.
                 target.end()

@@ -28,6 +28,7 @@ class Upstream:
         if not re.fullmatch(r"[!-~]+", self._key):
             raise UsageError("ANTHROPIC_API_KEY holds a space or a character that no key has. Copy it again.")
         self.url = _messages_url(settings.environ.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_BASE_URL)
+        settings.policy.require_model_server(str(self.url).removesuffix("/messages"))
         if self.url.scheme == "http" and not is_loopback(self.url.host) and self._key.startswith("sk-ant-"):
             raise UsageError(
                 "ANTHROPIC_BASE_URL is plain HTTP to another machine, which would expose the key. "
@@ -36,6 +37,8 @@ class Upstream:
         self._proxy = None
         proxy = CorporateProxy.configured(settings).get(self.url.scheme)
         if proxy and not proxy.bypasses(self.url.host):
+            if refused := settings.policy.judge_proxy(proxy.url):
+                raise UsageError(refused.reason)
             login = {name.decode(): value.decode() for name, value in proxy.login}
             self._proxy = httpx2.Proxy(f"http://{proxy.url.authority}", headers=login)
         try:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field
 
+from prelude.policy import PolicyInForce
 from prelude.project.audit import Anchor
 from prelude.project.coverage import Declared, Unit
 from prelude.project.reach import Effort
@@ -308,6 +309,8 @@ class RunState(BaseModel):
     assumptions: list[str] = []
     load: list[LoadTest] = []
     scope: ScopeFile
+    """As the policy capped it."""
+    policy: PolicyInForce | None = None
     isolation: Isolation | None = None
     device: DeviceFacts | None = None
     images: dict[str, str] = {}

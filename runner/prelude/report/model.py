@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
+from prelude.policy import PolicyInForce
 from prelude.project import reach
 from prelude.project.audit import Anchor
 from prelude.project.coverage import Row, Unit, exercised, rows
@@ -131,6 +132,7 @@ class Report(BaseModel):
     blind_spots: dict[BlindSpot, str | None]
     load: list[LoadTest]
     scope: ScopeInForce
+    policy: PolicyInForce | None = None
     traffic: Traffic
     images: dict[str, str]
     packages: list[InstalledPackage]

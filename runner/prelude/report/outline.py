@@ -215,7 +215,7 @@ class Outline:
 
     @property
     def run(self) -> dict[str, str]:
-        report, device = self.report, self.report.device
+        report, device, policy = self.report, self.report.device, self.report.policy
         isolation, spent, knowledge = report.isolation, report.spending, report.knowledge
         cost = (
             f", {spent.cost_usd:.2f} / {spent.max_cost_usd:.2f} USD"
@@ -232,6 +232,7 @@ class Outline:
                 "Isolation": f"{isolation.level}: {isolation.detail}"
                 if isolation
                 else self.say("No sandbox was started."),
+                "Policy": policy and " ".join([f"{policy.title}, SHA-256 {policy.sha256}.", *policy.caps]),
                 "Device": device and f"{device.backend}: {device.detail}. {device.network}",
                 "Requests": ", ".join(
                     f"{number} {outcome}" for outcome, number in report.traffic.outcomes.items()

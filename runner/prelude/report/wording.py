@@ -140,6 +140,7 @@ CHINESE = {
     "Refused requests": "被拒绝的请求",
     "Requests that could not be carried": "未能转发的请求",
     "Connections that were not inspected": "未经检查的连接",
+    "Policy": "管理员策略",
     "Scope in force": "生效的范围",
     "From {}.": "来自 {}。",
     "No scope file was given.": "未提供范围文件。",

@@ -20,7 +20,7 @@ from prelude.run.feed import Feed
 from prelude.run.journal import Journal
 from prelude.run.orders import Order, ReplayOrder, TestOrder
 from prelude.sandbox import Capacity, DockerRuntime, File, Sandbox
-from prelude.scope import Scope
+from prelude.scope import Scope, require_sound
 from prelude.verify import Reach
 
 PILOT = "workbench"
@@ -80,10 +80,13 @@ class Boundary:
 
     def _enforce(self, scope_file: ScopeFile | None, secrets: Mapping[str, str]) -> None:
         frozen = scope_file or ScopeFile(scope=Scope.empty())
+        require_sound(frozen.scope, str(frozen.path or "The scope"))
+        is_connected = frozen.scope != Scope.empty()
+        frozen = frozen.model_copy(update={"scope": self.settings.policy.cap(frozen.scope)})
         self._environ |= secrets
         vault = Vault(frozen.scope, self._environ)
         dialer = Dialer(frozen.scope, self.settings, frozen.authorities)
-        self.scope_file, self.scope, self.connected = frozen, frozen.scope, frozen.scope != Scope.empty()
+        self.scope_file, self.scope, self.connected = frozen, frozen.scope, is_connected
         self.env |= vault.environment
         self.redactor.add(
             each for value in vault.values.values() for each in (value, *egress.spellings(value))
@@ -113,6 +116,8 @@ class Boundary:
         self.runtime = self.borrowed or await DockerRuntime.connect(self.settings)
         if self._logged:
             self.project.create()
+        if policy := self.settings.policy_in_force:
+            self.journal.audit("policy", path=policy.path, sha256=policy.sha256)
         self._survey = asyncio.create_task(self.egress.dialer.survey())
         return self
 
@@ -183,6 +188,7 @@ class Boundary:
             sandbox = await stack.enter_async_context(
                 await self.runtime.start(await self.image(image or "tools"), role)
             )
+            self.settings.policy.require_isolation(sandbox.isolation.level, sandbox.isolation.lacks)
 
             def cut_off(_: object) -> None:
                 sandbox.abandon(self.journal.broken.result())

@@ -135,7 +135,7 @@ class Run(Desk):
 
     def vouch(self) -> None:
         """Store the scope and the packages now in force, as the user's own for a resume or a replay."""
-        self.state.scope = self.boundary.scope_file
+        self.state.scope, self.state.policy = self.boundary.scope_file, self.order.settings.policy_in_force
         self.state.packages = self.outfit.installs.installed or self.state.packages
         scopes.vouch(self.order.settings.home, self.order.project, self.id, self.state.terms)
         self.progress()
@@ -196,6 +196,8 @@ class Run(Desk):
             read_only=self.target.kind == "http"
             and not any(each.allowed for each in self.boundary.scope.targets),
         )
+        if policy := self.state.policy:
+            self.feed.emit("note", text=" ".join([f"The policy {policy.title} caps this run.", *policy.caps]))
 
     async def _work_until_interrupted(self, pilot: Pilot) -> UsageError | None:
         """Whatever goes wrong becomes a reason in the report. The user's own mistake is also returned."""

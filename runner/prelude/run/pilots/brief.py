@@ -28,6 +28,9 @@ def brief(run: Run) -> str:
             describe(run.boundary.scope) if run.boundary.connected else ["No network."],
         ),
         *_listed(
+            "The administrator's policy, which caps the scope:", state.policy.caps if state.policy else []
+        ),
+        *_listed(
             "Findings already recorded, which need no recording again:",
             [
                 f"{each.id} ({each.history}, {each.verdict or 'unverified'}): {one_line(each.title)}"

@@ -17,7 +17,8 @@ class Remote(HttpTarget):
         try:
             return (await self._boundary.egress.dialer.dial(self.url, allowed)).reader
         except Refusal as refusal:
-            raise UsageError(f"The scope refuses the target. {refusal.reason}") from refusal
+            lead = "" if refusal.code == "policy" else "The scope refuses the target. "
+            raise UsageError(lead + refusal.reason) from refusal
         except Denied as failure:
             fix = (
                 ""
