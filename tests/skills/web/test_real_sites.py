@@ -1,15 +1,12 @@
 """The web tools on real programs from PyPI. With `-s`, each finding is printed, to be read."""
 
-import os
-import socket
 import sqlite3
 import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
-from tests.command import wait_until
+from tests.skills.web.programs import install, started
 
 pytestmark = [pytest.mark.verify, pytest.mark.timeout(3600)]
 
@@ -20,35 +17,6 @@ BOOKS = """
 CREATE TABLE book (id INTEGER PRIMARY KEY, title TEXT, price REAL);
 INSERT INTO book VALUES (1, 'Emma', 7.5), (2, '呐喊', 9);
 """
-
-
-@pytest.fixture
-def install(tmp_path):
-    def programs(*packages):
-        subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-        subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", *packages], check=True)
-        return tmp_path / "venv/bin"
-
-    return programs
-
-
-@contextmanager
-def started(*command, **variables):
-    """The command's last argument takes the port."""
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*command, str(port)], env=os.environ | variables, **quiet) as server:
-        try:
-            wait_until(listens)
-            yield f"http://localhost:{port}"
-        finally:
-            server.kill()
 
 
 @pytest.fixture
@@ -68,8 +36,8 @@ def proved(prelude, sweep_with):
     return titles
 
 
-def test_trac(install, proved, tmp_path):
-    programs, home = install("Trac==1.6", "setuptools<80"), tmp_path / "trac"
+def test_trac(proved, tmp_path):
+    programs, home = install(tmp_path, "Trac==1.6", "setuptools<80"), tmp_path / "trac"
     for command in (
         ["initenv", "Practice", "sqlite:db/trac.db"],
         ["permission", "add", "anonymous", "TICKET_CREATE", "TICKET_APPEND"],
@@ -82,8 +50,8 @@ def test_trac(install, proved, tmp_path):
     assert "axe rule color-contrast" in titles
 
 
-def test_sqlite_web_behind_its_login(install, proved, tmp_path):
-    programs, books = install("sqlite-web==0.8.2"), tmp_path / "books.db"
+def test_sqlite_web_behind_its_login(proved, tmp_path):
+    programs, books = install(tmp_path, "sqlite-web==0.8.2"), tmp_path / "books.db"
     with closing(sqlite3.connect(books)) as database:
         database.executescript(BOOKS)
     command = [programs / "sqlite_web", books, "--no-browser", "--password", "--host", "127.0.0.1", "--port"]

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from security_check import hardening, probes
 from toolkit.exchange import Ending, Request, Response
 from visit.addresses import origin, route, shape
-from visit.caution import is_drastic
-from visit.checks import MOJIBAKE
+from visit.checks import MOJIBAKE, signed
 from visit.tab import Step
 from web_crawl.frontier import MAX_KNOWN, MAX_WAITING, OF_A_SHAPE, Frontier, Journey
 from web_crawl.offers import Control, Field, Form
@@ -31,18 +30,6 @@ def answer(body, status=200, **headers):
 
 
 @pytest.mark.parametrize(
-    "name", ["/posts/5/delete", "/?action=logOut", "Sign out", "removeItem", "/%E5%88%A0%E9%99%A4", "Löschen"]
-)
-def test_a_drastic_name_is_known_however_it_is_spelt(name):
-    assert is_drastic(name)
-
-
-@pytest.mark.parametrize("name", ["/shop/delivery", "/model/5", "Banner", "/payload", "Sign in"])
-def test_a_word_that_only_contains_a_drastic_one_is_harmless(name):
-    assert not is_drastic(name)
-
-
-@pytest.mark.parametrize(
     "risky",
     [
         form("/posts/5/edit", "Save"),
@@ -52,6 +39,8 @@ def test_a_word_that_only_contains_a_drastic_one_is_harmless(name):
         form("/posts", "Go", Field("#a", "action", "select-one", options=("delete_selected",))),
         form("/users", "Add", Field("#p", "p", "password")),
         form("", "Add"),
+        Form("GET", "/item?id=7", (), (Control("Mark as done", ""),)),
+        Form("GET", "/item?id=7&do=archive", (), (Control("OK", ""),)),
     ],
 )
 def test_a_form_that_may_change_what_exists_is_left_alone(risky):
@@ -114,6 +103,14 @@ def test_any_link_has_a_bounded_route_and_shape(text):
     assert len(shape(f"/{text}")) <= 300
     assert len(shape(f"//{text}[")) <= 300
     assert origin(f"http://shop.example/{text}") == "http://shop.example"
+
+
+@given(st.text(st.characters(), max_size=300))
+def test_any_message_of_a_page_gives_a_signature_that_the_host_takes(text):
+    [signature] = signed({f"Uncaught {text}": None})
+
+    assert signature.isprintable() and signature.startswith("Uncaught") and len(signature) <= 200
+    assert list(signed({signature: None})) == [signature]
 
 
 def test_an_outline_is_short_and_a_word_finds_what_it_left_out():

@@ -18,6 +18,8 @@ LOGIN = """<form method="post" action="/login"><input name="user" aria-label="Us
 DESK = """<p><button onclick="location.hash = '/report'">Report</button></p>
 <p><a href="/notes/1/delete">Tidy up</a></p><p><a href="/map">Map</a></p>
 <script>onhashchange = () => totals.sum()</script>"""
+ACTIONS = """<a href="/z?n=3">Remove</a> <a href="/logout">Bye</a>
+<form action="/z"><input name="id" value="2"><button>Approve</button></form>"""
 WATCH = """
 import json, pathlib, subprocess, sys, time
 
@@ -79,7 +81,7 @@ def test_the_crawl_and_its_reruns_use_a_saved_session(prelude, desk, elsewhere, 
     assert (prelude.root / finding["evidence"][0]).read_bytes().startswith(b"\x89PNG")
     gaps = {gap["what"]: gap["why"] for gap in report["not_tested"]}
     assert "the scope blocks it" in gaps[elsewhere.url]
-    assert "may remove data" in gaps["The link to /notes/{n}/delete"]
+    assert "change or remove data" in gaps["The link to /notes/{id}/delete"]
     paths = {request.path for request in desk.seen}
     assert "/map" in paths and "/notes/1/delete" not in paths
     assert not elsewhere.connections
@@ -146,7 +148,9 @@ def test_wapiti_asks_only_the_target_and_for_files_only_if_intrusive(prelude, si
     def answer(request):
         if request.path.endswith("etc%2Fpasswd"):
             return 200, "root:x:0:0:root:/root:/bin/bash\n"
-        return 200, PAGE.format('<a href="/show?file=terms.txt">Terms</a>'), HTML
+        if request.path.startswith("/show") and "terms.txt" not in request.path:
+            return 302, "", {"Location": "/logout"}
+        return 200, PAGE.format(f'<a href="/show?file=terms.txt">Terms</a> {ACTIONS}'), HTML
 
     server = site(answer)
     limits = {"max_rps": 200, "security_check": {"intrusive": intrusive}}
@@ -158,6 +162,8 @@ def test_wapiti_asks_only_the_target_and_for_files_only_if_intrusive(prelude, si
     assert verdicts == ({"Path Traversal in parameter file of /show": "reproduced"} if intrusive else {})
     assert any("etc%2Fpasswd" in request.path for request in server.seen) == intrusive
     assert server.methods == {"GET"}
+    assert any(request.path.startswith("/show?file=terms.txt%") for request in server.seen)
+    assert not [request.path for request in server.seen if request.path.startswith(("/logout", "/z?"))]
     traffic = (prelude.root / f".prelude/runs/{pilot.run}/traffic.jsonl").read_text().splitlines()
     assert all(json.loads(line)["url"].startswith(server.url) for line in traffic)
 

@@ -18,6 +18,7 @@ from prelude.run.boundary import PILOT, Boundary
 from prelude.run.outfit import STORAGE_STATE
 from prelude.run.targets.target import Target, TargetLost
 from prelude.scope import Allowed, Refused, Request, Scope, draft_entry, judge, parse_url
+from prelude.scope.pattern import parse_pattern
 from prelude.traffic import CONTROL, HEALTH, Fault, Patience, Watch, http_units
 
 LOOK_SECONDS, MIN_LOOK_SECONDS = 15, 2
@@ -180,6 +181,12 @@ class HttpTarget(Target):
             "load": {"max_rps": load.max_rps, "seconds": load.max_seconds}
             if load and "load" in allowed
             else None,
+            "targets": [
+                {"origin": origin, "allowed": [] if each.is_production else sorted(each.allowed)}
+                for each in scope.targets
+                if each is not entry
+                for origin in _origins(each.host)
+            ],
             "never": [login.url for login in scope.logins],
             "credentials": [
                 {"name": each.name, "variable": each.variable, "header": each.header}
@@ -192,6 +199,18 @@ class HttpTarget(Target):
                 if each.login
             ],
         }
+
+
+def _origins(host: str) -> list[str]:
+    """Globs for the origins of a scope's entry, as a browser writes them."""
+    pattern = parse_pattern(host)
+    name = f"[[]{pattern.host}]" if ":" in pattern.host else pattern.host
+    return [
+        f"{scheme}://{name}" + f":{port}" * (port != usual)
+        for scheme, usual in (("http", 80), ("https", 443))
+        for port in pattern.ports
+        if pattern.serves(scheme)
+    ]
 
 
 def _within(least: float, value: float, most: float) -> float:

@@ -46,7 +46,7 @@ class Job:
     def why_unfinished(self) -> str:
         """The true cause of whatever a tool did not get to."""
         if self.interrupted:
-            return "the run was stopped"
+            return "it was stopped"
         if self.error:
             return (
                 "the target stopped answering" if isinstance(self.error, TargetError) else "the tool stopped"

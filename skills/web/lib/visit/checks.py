@@ -1,18 +1,20 @@
 """What is wrong with the page in a tab. Each check returns its symptoms, by signature."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from playwright.async_api import Error, Response, ViewportSize
 
-from visit.addresses import TAG_PATTERN, local, route
+from visit.addresses import TAG_PATTERN, local, origin, route
 from visit.tab import DESKTOP, Tab
 
 PHONE = ViewportSize(width=375, height=667)
 _STANDARDS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]
+_FAILURES = (500, 502, 504)
 _FILES = ("script", "stylesheet", "image", "font", "media")
 _ABOUT_LOADING = re.compile(r"fetch|load|network|socket|not defined|import", re.I)
 # Chromium's own notices, and what follows from a browser with no screen, clipboard or second window.
@@ -36,6 +38,15 @@ class Symptom(NamedTuple):
 
 
 Symptoms = dict[str, Symptom]
+Found = TypeVar("Found")
+
+
+def signed(symptoms: Mapping[str, Found]) -> dict[str, Found]:
+    """By signatures that are one printable line of 200 characters, whatever a page put into them."""
+    escaped = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in each) for each in symptoms)
+    return {
+        signature[:200].strip(): found for signature, found in zip(escaped, symptoms.values(), strict=True)
+    }
 
 
 async def script_errors(tab: Tab) -> Symptoms:
@@ -45,7 +56,9 @@ async def script_errors(tab: Tab) -> Symptoms:
     needed = await tab.ask("blockingScripts")
     if any(each.resource_type in ("xhr", "fetch") or each.url in needed for each in tab.missing):
         return {}
-    if any(each.request.resource_type in ("script", "xhr", "fetch") for each in _failures(tab)):
+    if any(
+        each.request.resource_type in ("script", "xhr", "fetch") for each in _failures(tab)
+    ) or _failures_elsewhere(tab):
         return {}  # the failing request is the cause, and is reported
     symptoms = {}
     for error in tab.errors:
@@ -59,7 +72,7 @@ async def script_errors(tab: Tab) -> Symptoms:
 
 
 async def failing_requests(tab: Tab) -> Symptoms:
-    return {
+    return _failures_elsewhere(tab) | {
         f"{each.request.method} {route(local(each.url))} answers {each.status}": Symptom(
             f"{each.request.method} {local(each.url)} ({each.request.resource_type}) answered {each.status}.",
             severity=""
@@ -72,10 +85,21 @@ async def failing_requests(tab: Tab) -> Symptoms:
     }
 
 
+def _failures_elsewhere(tab: Tab) -> Symptoms:
+    """A site's API may be another target of the scope. A third party's failure is not the site's."""
+    return {
+        f"{method} {origin(url)}{route(local(url))} answers {status}": Symptom(
+            f"{method} {url} answered {status}."
+        )
+        for method, url, status in tab.elsewhere
+        if status in _FAILURES and str(status) not in local(url)
+    }
+
+
 def _failures(tab: Tab) -> list[Response]:
     def fails(answer: Response) -> bool:
         kind = answer.request.resource_type
-        if answer.status in (500, 502, 504):
+        if answer.status in _FAILURES:
             return str(answer.status) not in local(answer.url)
         # An API may answer 404 to say "none". A page in its place means that the route is gone.
         is_gone = kind in ("xhr", "fetch") and "html" in answer.headers.get("content-type", "")

@@ -4,8 +4,9 @@ import itertools
 import re
 from collections.abc import AsyncIterator
 
+from toolkit import caution
+
 from visit.addresses import route
-from visit.caution import is_drastic
 from visit.checks import ENTITY, MOJIBAKE, Symptom, Symptoms
 from visit.tab import Step, Tab, new_tag
 
@@ -87,7 +88,8 @@ async def _places(tab: Tab, neighbour: bool = False) -> AsyncIterator[str]:
     """Shows each page on which the text may be. For counting, the answer's passing notices are left out."""
     if not tab.shows_the_site:
         return
-    landing, links = tab.path, dict(await tab.ask("links"))
+    landing = tab.path
+    links = {path: text for path, text in await tab.ask("links") if not caution.acts(path, text)}
     if not neighbour:
         yield "the answer"
     if not tab.writes:
@@ -103,7 +105,7 @@ async def _places(tab: Tab, neighbour: bool = False) -> AsyncIterator[str]:
         "the item before it": neighbour and number and f"{number[1]}{int(number[2]) - 1}{number[3]}",
     }
     for place, path in places.items():
-        if path and not is_drastic(path):
+        if path and not tab.site.acts(tab.site.origin + path):
             await tab.load(path)
             if tab.shows_the_site:
                 yield place

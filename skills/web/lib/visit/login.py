@@ -11,6 +11,7 @@ from visit.site import Site, Unreachable
 from visit.tab import DESKTOP, Tab, Visitor
 
 SAVED = "the saved session"
+_BUSY = (429, 502, 503, 504)
 _LOGIN_LINK = re.compile(r"(log|sign) ?(in|on)|登录|anmelden|connexion", re.I)
 _USER_FIELD = "input:is([type=text], [type=email], [type=tel], :not([type])):visible"
 
@@ -70,6 +71,11 @@ async def _log_in(tab: Tab, login: dict[str, Any]) -> None:
     with suppress(Error):
         await password.wait_for(state="hidden", timeout=tab.site.patience * 500)
     await tab.settle()
+    busy = next((each.status for each in tab.answers if each.status in _BUSY), None)
+    if busy and (await password.count() or (tab.document and tab.document.status in _BUSY)):
+        raise LoginFailed(f"the site answered {busy}")
+    if tab.document and tab.document.status in (401, 403) and tab.document.request.method == "POST":
+        raise LoginFailed(f"the site answered {tab.document.status} to the password")
     if await password.count():
         raise LoginFailed(
             "the form came back: check the user, the password, and `url` and `field` of the login"
@@ -88,6 +94,8 @@ async def _find_form(tab: Tab, url: str) -> Locator:
     if await links.count():
         await links.first.click()
         await tab.settle()
+    if tab.document and tab.document.status in _BUSY:
+        raise LoginFailed(f"the site answered {tab.document.status}")
     if not await password.count():
         raise LoginFailed("neither the login's `url` nor the target shows a password field")
     return password

@@ -13,8 +13,9 @@
   const hints = (element) =>
     [element, ...all("*", element).slice(0, 5)]
       .flatMap((each) => [...each.attributes])
-      .filter(({ name }) => /^(id|class|name|title|alt|aria-label|onclick|formaction|data-(method|action|confirm))$/.test(name))
-      .map(({ name, value }) => (name === "data-confirm" ? "delete" : short(value, 200)))
+      .filter(({ name }) => /^(id|class|name|title|alt|aria-label|onclick|formaction|data-(turbo-)?(method|action|confirm))$/.test(name))
+      // What asks "Are you sure?" does something, whatever it is called.
+      .map(({ name, value }) => (/confirm/.test(name) || /confirm\(/.test(value) ? "delete" : short(value, 200)))
       .join(" ");
 
   const kind = (element) => {
@@ -46,10 +47,14 @@
     const within = (element) => `${selector(box)} >> ${selector(element, box)}`;
     const buttons = all(isForm ? SUBMITS : "button", box).filter(visible);
     const action = new URL(attribute(box, "action"), document.baseURI);
+    // A form that is sent by GET puts its hidden fields into the query, where they say what it does.
+    if (isForm && attribute(box, "action") && attribute(box, "method").toUpperCase() !== "POST")
+      action.search = new URLSearchParams(all("input[type=hidden][name]", box).map(({ name, value }) => [name, short(value)]));
     const fields = all(FIELDS, box).filter((field) => visible(field) && !field.disabled && !field.readOnly);
     return {
       method: attribute(box, "method").toUpperCase() === "POST" ? "POST" : "GET",
       action: action.origin === location.origin ? local(action) : "",
+      real: isForm && box.hasAttribute("action"),
       buttons: buttons.slice(0, 5).map((each) => ({ selector: within(each), label: label(each), hints: hints(each) })),
       hidden: all("input[type=hidden]", box)
         .filter(({ name }) => /action|method|^(op|do|cmd|mode)$/i.test(name))

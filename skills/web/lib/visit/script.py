@@ -3,6 +3,9 @@
 import shutil
 from pathlib import Path
 
+from toolkit import caution
+from toolkit.scripts import freeze
+
 from visit.tab import Step, Tab
 
 _PACKAGE = Path(__file__).parent
@@ -17,6 +20,7 @@ SIGNATURE = {signature!r}
 
 async def attempt(tab):
 {steps}
+    await tab.take_stock()
     return await {check}(tab)
 
 
@@ -32,7 +36,8 @@ def copy_package(folder: Path) -> list[str]:
         for path in sorted(_PACKAGE.glob("*.*"))
         if path.suffix in (".py", ".js") and path.name != "script.py"
     ]
-    return [str(shutil.copyfile(source, folder / "visit" / source.name)) for source in sources]
+    copies = [str(shutil.copyfile(source, folder / "visit" / source.name)) for source in sources]
+    return [*copies, *freeze(folder, caution)]
 
 
 def write_script(
@@ -45,6 +50,7 @@ def write_script(
         "user": tab.visitor.user,
         "hosts": sorted(tab.site.answering),
         "skip": sorted(name for name in refused if name.startswith(("/", *reachable))),
+        "usual": sorted(tab.obstacles),
     }
     arguments = ["SIGNATURE", "attempt", *(f"{name}={value!r}" for name, value in options.items() if value)]
     script = _TEMPLATE.format(

@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from fnmatch import fnmatchcase
 from typing import Any
 
 from playwright.async_api import Browser, Request, async_playwright
+from toolkit import caution
 
 from visit.addresses import local, origin
-from visit.caution import is_drastic
 
 READING = ("GET", "HEAD", "OPTIONS")
 _OVERRIDE = re.compile(rb"_method\W{1,8}(delete|put|patch)", re.I)
@@ -27,6 +28,7 @@ class Site:
         self.browser = browser
         self.target = os.environ["PRELUDE_TARGET"]
         self.origin = origin(self.target)
+        self.base = local(self.target).partition("?")[0].rpartition("/")[0]
         self.scope: dict[str, Any] = json.loads(os.environ.get("PRELUDE_SCOPE") or "{}")
         self.hosts = None if hosts is None else {self.origin, *hosts}
         self.skip = set(skip)
@@ -38,12 +40,29 @@ class Site:
         """A URL without its query, and without the target's origin, which a rerun may change."""
         return (local(url) if origin(url) == self.origin else url).partition("?")[0][:300]
 
+    def allowed_on(self, url: str) -> list[str] | None:
+        """What the scope allows on the target or another of its targets. None for any other host."""
+        if origin(url) == self.origin:
+            return list(self.scope.get("allowed", []))
+        others = self.scope.get("targets", [])
+        return next((each["allowed"] for each in others if fnmatchcase(origin(url), each["origin"])), None)
+
+    def acts(self, url: str, method: str = "GET", label: str = "") -> bool:
+        """The caution rule, which spares the target's own URL. `label` is that of what was clicked."""
+        path, is_local = local(url), origin(url) == self.origin
+        if is_local and path == local(self.target):
+            return False
+        under = self.base if is_local and path.startswith(f"{self.base}/") else ""
+        return caution.acts(path, label, method=method, under=under)
+
     def is_off_limits(self, url: str) -> bool:
         return self.name(url) in self.skip or (self.hosts is not None and origin(url) not in self.hosts)
 
-    def holds_back(self, request: Request, may_write: bool) -> bool:
+    def holds_back(self, request: Request, may_write: bool, label: str) -> bool:
         """Whether a request could change what is not ours. The last guard, whatever a button was called."""
-        if request.resource_type in ("document", "xhr", "fetch") and is_drastic(local(request.url)):
+        if request.resource_type in ("document", "xhr", "fetch") and self.acts(
+            request.url, request.method, label
+        ):
             return True
         if request.method in READING:
             return False
@@ -51,7 +70,7 @@ class Site:
         if request.method != "POST" or "x-http-method-override" in request.headers or _OVERRIDE.search(body):
             return True
         is_query = self.name(request.url) == self.scope.get("graphql") and not _MUTATION.search(body)
-        return not (is_query or (may_write and origin(request.url) == self.origin))
+        return not (is_query or (may_write and "functional" in (self.allowed_on(request.url) or ())))
 
 
 @asynccontextmanager

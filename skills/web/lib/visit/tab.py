@@ -12,12 +12,15 @@ from typing import Any, NamedTuple, Self
 from playwright.async_api import BrowserContext, Error, Locator, Page, Request, Response, Route, ViewportSize
 from playwright.async_api import WebSocketRoute as Socket
 
-from visit.addresses import local, origin
+from visit.addresses import local, origin, route
 from visit.site import READING, Site, Unreachable
+from visit.wire import Answered, guard_redirects, watch_answers
 
 DESKTOP = ViewportSize(width=1280, height=800)
 _PAGE_JS = (Path(__file__).parent / "page.js").read_text()
 _ESSENTIAL = ("document", "script", "stylesheet")
+_NEEDED = (*_ESSENTIAL, "xhr", "fetch")
+SIGN_IN = "the page asks for a password"
 _KEPT = 300  # of each kind of event
 _LONGEST_SETTLING = 4.0
 
@@ -45,6 +48,10 @@ def new_tag() -> str:
     return "pz" + "".join(secrets.choice("abcdef") for _ in range(8))
 
 
+def _turns_away(status: int) -> bool:
+    return status in (401, 403, 407, 429) or status >= 500
+
+
 class Tab:
     def __init__(self, visitor: Visitor, page: Page, careful: bool) -> None:
         self.visitor, self.site, self.page = visitor, visitor.site, page
@@ -54,11 +61,17 @@ class Tab:
         self.document: Response | None = None
         self.errors: deque[Error] = deque(maxlen=_KEPT)
         self.answers: deque[Response] = deque(maxlen=_KEPT)  # the target's own
+        self.elsewhere: deque[Answered] = deque(maxlen=_KEPT)  # from the scope's other targets, to scripts
         self.writes: deque[Request] = deque(maxlen=_KEPT)
+        self.accepted_writes: deque[str] = deque(maxlen=_KEPT)  # never forgotten, as they leave data
         self.missing: deque[Request] = deque(maxlen=_KEPT)  # got no answer of the target's, whoever's fault
         self.refused: set[str] = set()  # by the scope
+        self.avoided: set[str] = set()  # redirects that the caution rule stopped
+        self.obstacles: set[str] = set()  # as `take_stock` last found them
+        self._setbacks: set[str] = set()
         self.form_page = ""  # where the last writing step was taken
         self._careful, self._may_write = careful, False
+        self._clicked = ""  # a button's text, which says what its request does as a link's would
         self._pending: set[Request] = set()
         self._stirred = 0.0
         self._reaching_ms = self.site.patience * 250  # for an element that may be covered or gone
@@ -74,7 +87,11 @@ class Tab:
         tab.page.on("requestfinished", tab._on_end)
         tab.page.on("requestfailed", tab._on_end)
         await tab.page.route("**/*", tab._route)
+        session = await visitor.context.new_cdp_session(tab.page)
+        if tab.site.scope.get("targets"):
+            await watch_answers(session, tab._is_other_target, tab.elsewhere)
         if careful:
+            await guard_redirects(session, tab._holds_back_redirect)
             await tab.page.route_web_socket(tab._is_barred_socket, tab._close_socket)
             await tab.page.add_init_script("window.open = () => window")
         return tab
@@ -99,12 +116,27 @@ class Tab:
         self.forget()
         self.missing.clear()
         self.refused.clear()
+        self.avoided.clear()
+        self._setbacks.clear()
 
     def forget(self) -> None:
         """Drop what the page did so far, so that checks judge only what follows."""
         self.errors.clear()
         self.answers.clear()
+        self.elsewhere.clear()
         self.writes.clear()
+
+    async def take_stock(self) -> None:
+        """Note what kept the steps from showing the site. A script that meets more of it proves nothing."""
+        self.obstacles = self._setbacks | {
+            f"{route(each.url)} answered {each.status}" for each in self.elsewhere if _turns_away(each.status)
+        }
+        if self.shows_the_site and await self.page.locator("input[type=password]:visible").count():
+            self.obstacles.add(SIGN_IN)
+        if self.document and self.document.status >= 404 and self.document.status not in (409, 422):
+            self.obstacles.add("the page is missing or fails")
+        if not self.shows_the_site and self.steps and self.steps[-1].action != "follow":
+            self.obstacles.add("no page of the site shows")
 
     async def go(self, path: str) -> None:
         self.steps.append(Step("go", (path,)))
@@ -138,8 +170,13 @@ class Tab:
     async def click(self, selector: str, write: bool = False) -> None:
         self._begin(Step("click", (selector,), write))
         await self.page.locator(selector).hover(timeout=self._reaching_ms)
-        await self.page.locator(selector).click()
-        await self.settle()
+        if self._careful and not write:
+            self._clicked = await self.page.locator(selector).text_content() or ""
+        try:
+            await self.page.locator(selector).click()
+            await self.settle()
+        finally:
+            self._clicked = ""
 
     async def press(self, selector: str, key: str, write: bool = False) -> None:
         self._begin(Step("press", (selector, key), write))
@@ -224,13 +261,24 @@ class Tab:
         request = route.request
         with suppress(Error):  # the tab may have closed
             if self.site.is_off_limits(request.url) or (
-                self._careful and self.site.holds_back(request, self._may_write)
+                self._careful and self.site.holds_back(request, self._may_write, self._clicked)
             ):
                 await route.abort("blockedbyclient")
             elif self.visitor.headers and origin(request.url) == self.site.origin:
                 await route.continue_(headers=self.visitor.headers | request.headers)
             else:
                 await route.continue_()
+
+    def _is_other_target(self, url: str) -> bool:
+        return origin(url) != self.site.origin and self.site.allowed_on(url) is not None
+
+    def _holds_back_redirect(self, url: str) -> bool:
+        # Where the site leads after our own write is about our own data.
+        if self._may_write or not self.site.acts(url):
+            return False
+        if len(self.avoided) < _KEPT:
+            self.avoided.add(local(url))
+        return True
 
     def _is_barred_socket(self, url: str) -> bool:
         """What goes over a socket cannot be told from writing, and the scope counts it as that."""
@@ -244,6 +292,8 @@ class Tab:
         if request.resource_type not in ("eventsource", "media", "ping") and len(self._pending) < _KEPT:
             self._pending.add(request)
             self._stirred = time.monotonic()
+        if self._is_other_target(request.url) and len(self.site.answering) < _KEPT:
+            self.site.answering.add(origin(request.url))
         if request.method not in READING:
             self.writes.append(request)
 
@@ -254,13 +304,17 @@ class Tab:
             # In a tab that is used again, these came from the page before.
             if len(self.steps) == 1 and self.document is None:
                 self.errors.clear()
-            self.document = None if is_ours else response
+            self.document, self._clicked = None if is_ours else response, ""
             # The page that is left takes its requests along, and not all of them say so.
             self._pending &= {request}
+        if self._may_write and request.method not in READING and response.status < 400:
+            self.accepted_writes.append(f"{request.method} {route(self.site.name(request.url))}")
         if is_ours:
             self._miss(request, refused="prelude-refusal" in response.headers)
         elif origin(response.url) == self.site.origin:
             self.answers.append(response)
+            if _turns_away(response.status):
+                self._set_back(request, f"answered {response.status}")
         elif origin(response.url) and len(self.site.answering) < _KEPT:
             self.site.answering.add(origin(response.url))
 
@@ -268,16 +322,22 @@ class Tab:
         self._pending.discard(request)
         self._stirred = time.monotonic()
         if request.failure and request.failure != "net::ERR_ABORTED":
-            elsewhere = origin(request.url) not in ("", self.site.origin)
-            self._miss(request, refused=elsewhere and "BLOCKED_BY_CLIENT" not in request.failure)
+            is_foreign = bool(origin(request.url)) and self.site.allowed_on(request.url) is None
+            self._miss(request, refused=is_foreign and "BLOCKED_BY_CLIENT" not in request.failure)
 
     def _miss(self, request: Request, refused: bool) -> None:
         self.missing.append(request)
+        if not refused and "BLOCKED_BY_CLIENT" not in (request.failure or ""):
+            self._set_back(request, "got no answer")
         # A redirect cannot be intercepted, so a rerun has to skip the request that led to it.
         hop: Request | None = request
         while refused and hop:
             self._refuse(hop.url)
             hop = hop.redirected_from
+
+    def _set_back(self, request: Request, how: str) -> None:
+        if request.resource_type in _NEEDED and len(self._setbacks) < _KEPT:
+            self._setbacks.add(f"{route(self.site.name(request.url))} {how}")
 
     def _refuse(self, url: str) -> None:
         if len(self.refused) < _KEPT:

@@ -114,7 +114,7 @@ class Session:
         lines = [
             f"checks.{name}: {signature}\n    {' '.join(symptom.detail.split())[:300]}"
             for name, symptoms in found.items()
-            for signature, symptom in symptoms.items()
+            for signature, symptom in checks.signed(symptoms).items()
         ]
         if size:
             await self.tab.page.set_viewport_size(size)
@@ -124,12 +124,14 @@ class Session:
         if not self.tab.steps:
             raise Mistake("There are no steps yet. Open a page first, with `browser go /`.")
         files = copy_package(Path(file).parent)
+        await self.tab.take_stock()
         write_script(
             Path(file), self.tab, self.tab.steps, "checks.script_errors", "SAY WHAT IS WRONG", careful=False
         )
         return (
             f"Wrote {file}. Set SIGNATURE, and end `attempt` with a check from `browser check`, or with\n"
             '`return {SIGNATURE: "what was seen"} if wrong else {}`. `tab.page` is the Playwright page.\n'
+            "If the mended site should answer 403 or ask for a password, remove `take_stock`.\n"
             f"Record it with these `files`: {json.dumps(files)}"
         )
 
@@ -177,6 +179,11 @@ class Session:
             {
                 each: f"{each.request.method} {local(each.url)[:200]} answered {each.status}"
                 for each in tab.answers
+                if each.status >= 400
+            },
+            {
+                each: f"{each.method} {each.url[:200]} answered {each.status}"
+                for each in tab.elsewhere
                 if each.status >= 400
             },
             {each: f"The scope blocks {each}" for each in sorted(tab.refused)},

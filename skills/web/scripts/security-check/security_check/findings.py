@@ -8,6 +8,7 @@ from pathlib import Path
 from toolkit import output
 from toolkit.exchange import Response
 from toolkit.scope import Credential
+from toolkit.scripts import SERVED
 from visit.addresses import route
 
 from security_check import scanner
@@ -23,22 +24,41 @@ from urllib.parse import urlsplit
 SIGNATURE = {signature!r}
 target = urlsplit(os.environ["PRELUDE_TARGET"])
 connect = http.client.HTTPSConnection if target.scheme == "https" else http.client.HTTPConnection
-connection = connect(target.netloc, timeout=20)
+{served}
+
+def get(path, headers):
+    connection = connect(target.netloc, timeout=20)
+    connection.request("GET", path, headers=headers)
+    return connection.getresponse()
+
+
+def expect_as_before(path, headers, status, usual):
+    """Without the weakness, an ordinary request must still be answered as it was."""
+    served(answer := get(path, headers), usual=usual)
+    assert answer.status < 400 or answer.status == status, f"GET {{path}} is answered {{answer.status}}"
+
+
 '''
-_PROBE = """connection.request("GET", {path!r}, headers={headers})
-answer = connection.getresponse()
+_PROBE = """headers = {headers}
+answer = get({path!r}, headers | {odd!r})
 head = "".join(f"{{name.lower()}}: {{value}}\\n" for name, value in answer.getheaders())
 text = f"{{answer.status}}\\n{{head}}\\n{{answer.read(1 << 20).decode(errors='replace')}}"
 shown = all(re.search(pattern, text) for pattern in {patterns!r})
+if not shown:
+    assert answer.status != 429 and answer.status < 500, f"it is answered {{answer.status}}"
+    expect_as_before({control!r}, headers, {status}, {usual!r})
 """
 _SCAN = """headers = {headers}
-# Wapiti says nothing of a target that is down.
-connection.request("GET", {path!r}, headers=headers)
-connection.getresponse()
+# Wapiti says nothing of a target that is down, or that turns it away.
+expect_as_before({path!r}, headers, 200, {usual!r})
 hits = scan({module!r}, f"{{target.scheme}}://{{target.netloc}}", [{path!r}], headers, 170)
 shown = any(hit.parameter == {parameter!r} for hit in hits)
+if not shown:
+    expect_as_before({path!r}, headers, 200, {usual!r})
 """
-_COOKIE = """shown = any(each["name"] == {name!r} and not each[{flag!r}] for each in {cookies})
+_COOKIE = """cookies = {cookies}
+assert cookies, "the login set no cookie"
+shown = any(each["name"] == {name!r} and not each[{flag!r}] for each in cookies)
 """
 _TAIL = """if shown:
     print(SIGNATURE)
@@ -64,8 +84,9 @@ class Identity:
     def login_code(self) -> str:
         return f"session_cookies({self.user!r}, {self.hosts!r})"
 
-    def headers_code(self, more: dict[str, str]) -> str:
-        pairs = [f"{name!r}: {value!r}" for name, value in more.items()]
+    @property
+    def headers_code(self) -> str:
+        pairs = []
         if self.credential:
             pairs.append(f"{self.credential.header!r}: os.environ[{self.credential.variable!r}]")
         if self.user:
@@ -75,7 +96,7 @@ class Identity:
         return "{" + ", ".join(pairs) + "}"
 
 
-def report_probe(probe: Probe, answer: Response, who: Identity) -> None:
+def report_probe(probe: Probe, answer: Response, control: Response, who: Identity) -> None:
     # The body stays out: it is what should not have been served.
     shown = [
         f"{name}: {value}"
@@ -87,7 +108,13 @@ def report_probe(probe: Probe, answer: Response, who: Identity) -> None:
         [f"GET {probe.path}{asked} answered {answer.status}, with {len(answer.body)} bytes.", *shown]
     )
     code = _PROBE.format(
-        path=probe.path, headers=who.headers_code(probe.headers), patterns=list(probe.patterns)
+        path=probe.path,
+        headers=who.headers_code,
+        odd=probe.headers,
+        patterns=list(probe.patterns),
+        control=probe.control,
+        status=control.status,
+        usual=control.obstacle,
     )
     _report(
         probe.title,
@@ -110,8 +137,11 @@ def report_cookie(name: str, flag: str, who: Identity) -> None:
     _report(f"The session cookie {name} lacks {word}", "low", "Cookies", f"It has {word}.", actual, code, who)
 
 
-def report_hit(module: str, path: str, hit: scanner.Hit, who: Identity) -> None:
-    code = _SCAN.format(module=module, path=path, parameter=hit.parameter, headers=who.headers_code({}))
+def report_hit(module: str, ordinary: Response, hit: scanner.Hit, who: Identity) -> None:
+    path = ordinary.request.path
+    code = _SCAN.format(
+        module=module, path=path, parameter=hit.parameter, headers=who.headers_code, usual=ordinary.obstacle
+    )
     title = f"{scanner.MODULES[module]} in parameter {hit.parameter} of {route(path)}"
     actual = f"Wapiti's module {module} says: {hit.info}\n{hit.request}"
     _report(
@@ -141,7 +171,9 @@ def _report(
         imports += "\nfrom visit.proof import session_cookies\n"
         files += copy_package(FOLDER)
     script = FOLDER / f"check-{hashlib.sha256(title.encode()).hexdigest()[:6]}.py"
-    script.write_text(_HEAD.format(imports=imports, signature=title) + code + _TAIL, encoding="utf-8")
+    script.write_text(
+        _HEAD.format(imports=imports, signature=title, served=SERVED) + code + _TAIL, encoding="utf-8"
+    )
     script.chmod(0o755)
     output.finding(
         {

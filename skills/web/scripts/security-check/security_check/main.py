@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterable
 
-from toolkit import output
+from toolkit import caution, output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 from toolkit.exchange import Request, Response
@@ -32,7 +32,7 @@ def run(job: Job) -> None:
     fits(job)
     checker = _Checker(job)
     job.work(checker.run, checker.client, lambda: 0.3)
-    output.not_tested((name, "the time ran out") for name in checker.to_do)
+    output.not_tested((name, job.why_unfinished) for name in checker.to_do)
 
 
 class _Checker:
@@ -42,6 +42,8 @@ class _Checker:
         self._https = self._settings.target.scheme == "https"
         self._who = Identity(self._settings.credential)
         self._causes: set[str] = set()
+        self._is_served = False  # in the check that is under way
+        self._obstacle: str | None = None
         modules = [name for name in scanner.MODULES if job.scope.intrusive or name not in scanner.INTRUSIVE]
         self._modules = {f"{scanner.MODULES[name]}, by Wapiti": name for name in modules}
         self.to_do = [
@@ -65,22 +67,22 @@ class _Checker:
         self._advise(found)
         self._done()
         self._try_origins(found)
-        self._done()
-        output.looked_at(configuration="Exposed files, headers, cookies and CORS were checked.")
+        if self._done():
+            output.looked_at(configuration="Exposed files, headers, cookies and CORS were checked.")
         if self._log_in():
             found = self._survey(found)
             self._try_origins(found)
         paths = {route(answer.request.path) for answer in found.answers}
         output.write_notes("security-check", {"Checked": sorted(paths)})
+        output.not_tested((f"The security of {kind}", caution.WHY) for kind in sorted(found.left_alone)[:30])
         if found.unread:
             output.not_tested([(f"The security of {found.unread} more URLs", "only the first were checked")])
         for answer in found.answers:
+            self._note(answer)
             self._try(probes.parameters(answer, found.typed))
         self._done()
 
-        with_query = [
-            each.request.path for each in found.answers if each.succeeded and "?" in each.request.path
-        ]
+        with_query = [each for each in found.answers if each.succeeded and "?" in each.request.path]
         for module in self._modules.values():
             self._scan(module, with_query[:_SCANNED_URLS])
         if not self._job.scope.intrusive:
@@ -97,6 +99,7 @@ class _Checker:
             known = {answer.request.path for answer in found.answers}
             found.answers += [answer for answer in earlier.answers if answer.request.path not in known]
             found.typed |= earlier.typed
+            found.left_alone |= earlier.left_alone
         return found
 
     def _try_origins(self, found: Survey) -> None:
@@ -104,11 +107,28 @@ class _Checker:
         for answer in data_first[:_CORS_PATHS]:
             self._try(probes.cross_origin(answer.request.path, self._settings.origin))
 
-    def _done(self) -> None:
-        output.tested(f"Security: {self.to_do.pop(0)}")
+    def _done(self) -> bool:
+        """A check counts as made only if the target served one of its requests."""
+        name, is_served, obstacle = self.to_do.pop(0), self._is_served, self._obstacle
+        self._is_served, self._obstacle = False, None
+        if is_served or not obstacle:
+            output.tested(f"Security: {name}")
+            return True
+        who = f"it {obstacle} for {self._who.user}" if self._who.user else None
+        output.not_tested([(f"Security: {name}", who or self._settings.why_turned_away(obstacle))])
+        return False
 
     def _get(self, path: str, who: Identity, headers: dict[str, str] | None = None) -> Response:
-        return self.client.send(Request("GET", path, who.headers | (headers or {}), user=None))
+        answer = self.client.send(Request("GET", path, who.headers | (headers or {}), user=None))
+        self._note(answer)
+        return answer
+
+    def _note(self, answer: Response) -> None:
+        # A sign-in page has headers and parameters of its own to check.
+        if answer.obstacle and not answer.succeeded:
+            self._obstacle = answer.obstacle
+        else:
+            self._is_served |= bool(answer.status)
 
     def _try(self, candidates: Iterable[Probe]) -> None:
         for probe in candidates:
@@ -118,7 +138,8 @@ class _Checker:
                 self._causes.add(probe.cause)
                 # A script that needs no login is shorter, and shows more.
                 is_public = probe.is_shown_by(self._get(probe.path, Identity(), probe.headers))
-                findings.report_probe(probe, answer, Identity() if is_public else self._who)
+                who = Identity() if is_public else self._who
+                findings.report_probe(probe, answer, self._get(probe.control, who), who)
 
     def _log_in(self) -> bool:
         has_state = bool(os.environ.get("PRELUDE_STORAGE_STATE"))
@@ -163,8 +184,10 @@ class _Checker:
         if advice:
             findings.suggest(advice)
 
-    def _scan(self, module: str, paths: list[str]) -> None:
-        name = self.to_do[0]
+    def _scan(self, module: str, answers: list[Response]) -> None:
+        name, ordinary = self.to_do[0], {each.request.path: each for each in answers}
+        # Wapiti does not wait when it is asked to.
+        paths = [] if self._job.throttle.account else list(ordinary)
         try:
             for start in range(0, len(paths), _BATCH):
                 batch = paths[start : start + _BATCH]
@@ -180,12 +203,12 @@ class _Checker:
                         and (cause := f"{module} {route(hit.path)} {hit.parameter}") not in self._causes
                     ):
                         self._causes.add(cause)
-                        findings.report_hit(module, matching[0], hit, self._who)
+                        findings.report_hit(module, ordinary[matching[0]], hit, self._who)
         except (subprocess.SubprocessError, OSError) as error:
             late = isinstance(error, subprocess.TimeoutExpired)
             why = "the time ran out" if late else f"Wapiti failed ({type(error).__name__})"
         else:
-            why = "" if paths else "no URL with a query was found"
+            why = "" if paths else self._job.throttle.account or "no URL with a query was found"
         if why:
             output.not_tested([(name, why)])
             self.to_do.pop(0)

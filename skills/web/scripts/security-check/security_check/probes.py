@@ -51,6 +51,7 @@ class Probe:
     patterns: tuple[str, ...]
     headers: dict[str, str] = field(default_factory=dict)
     where: str = ""
+    control: str = "/"  # an ordinary request, which shows that the target serves the caller
 
     def is_shown_by(self, answer: Response) -> bool:
         head = "".join(f"{name}: {value}\n" for name, value in answer.headers.items())
@@ -61,7 +62,7 @@ class Probe:
 def exposed_files(folder: str) -> Iterator[Probe]:
     for name, (what, severity, pattern) in _FILES.items():
         title, patterns = f"{what} is served at {folder}{name}", (r"\A200\n", pattern)
-        yield Probe(title, title, severity, "It is not served.", folder + name, patterns)
+        yield Probe(title, title, severity, "It is not served.", folder + name, patterns, control=folder)
     yield Probe(
         "debug",
         "Django runs with DEBUG on",
@@ -69,6 +70,7 @@ def exposed_files(folder: str) -> Iterator[Probe]:
         "An error page shows nothing of the code or its settings.",
         f"{folder}prelude-no-such-page/",
         (r"\A404\n", r"because you have <code>DEBUG = True</code>"),
+        control=folder,
     )
 
 
@@ -87,7 +89,7 @@ def cross_origin(path: str, origin: str) -> Iterator[Probe]:
         )
         expected = "CORS allows credentials only for origins that the site trusts."
         title = f"{who} may read answers with a user's cookies"
-        yield Probe("cors", title, "high", expected, path, patterns, {"Origin": stranger}, "CORS")
+        yield Probe("cors", title, "high", expected, path, patterns, {"Origin": stranger}, "CORS", path)
 
 
 def parameters(answer: Response, typed: Container[tuple[str, str]]) -> Iterator[Probe]:
@@ -104,6 +106,7 @@ def parameters(answer: Response, typed: Container[tuple[str, str]]) -> Iterator[
                     "It leads only to the site's own pages.",
                     f"{parts.path}?{urlencode(query | {name: value})}",
                     (r"\A30\d\n", rf"(?m)^location: (https:)?/[/\\]{re.escape(STRANGER)}/"),
+                    control=answer.request.path,
                 )
         if "html" in answer.media_type and (place, name) not in typed:
             yield Probe(
@@ -113,4 +116,5 @@ def parameters(answer: Response, typed: Container[tuple[str, str]]) -> Iterator[
                 "Text from a URL stays text. Otherwise a link can run scripts in the page.",
                 f"{parts.path}?{urlencode(query | {name: _MARKUP})}",
                 (r"\A[245]", _IS_PAGE, r"(?s)\n\n.*</script>--><b onreset=prelude>"),
+                control=answer.request.path,
             )

@@ -1,23 +1,21 @@
-"""Which URLs to check. It only reads, and follows nothing that sounds drastic."""
+"""Which URLs to check. It only reads, and follows nothing that the caution rule forbids."""
 
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
-from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
-from toolkit import output
+from toolkit import caution, output
 from toolkit.exchange import Response
+from toolkit.links import Link, read_links
 from toolkit.settings import Settings
 from visit.addresses import route
-from visit.caution import is_drastic
 
 MAX_PAGES = 60
 _MAX_WAITING = 500
 _IN_SCRIPT = re.compile(r"""["'`](/(?:api|rest|v\d)/[\w/.-]{1,100})["'`]""")
 _IN_NOTES = re.compile(r"^- `GET (/[\w/.-]*)[` ]", re.M)
-_STATIC = re.compile(r"\.(css|png|jpe?g|gif|svg|ico|woff2?|pdf|zip|gz|mp[34])$", re.I)
 
 
 @dataclass
@@ -25,41 +23,7 @@ class Survey:
     answers: list[Response] = field(default_factory=list)
     typed: set[tuple[str, str]] = field(default_factory=set)  # the route and name of each form field
     unread: int = 0
-
-
-class _Page(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.links: list[str] = []
-        self.forms: list[tuple[str, dict[str, str]]] = []  # those sent by GET
-        self._fields: dict[str, str] = {}
-        self._in_link = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {name: value or "" for name, value in attrs}
-        if link := given.get({"a": "href", "script": "src"}.get(tag, "")):
-            self._in_link = tag == "a" and not is_drastic(
-                given.get("title", ""), given.get("data-method", "")
-            )
-            self.links += [link] * (self._in_link or tag == "script")
-        elif tag == "form":
-            self._fields = {}
-            if given.get("method", "get").lower() == "get":
-                self.forms.append((given.get("action", ""), self._fields))
-        elif (
-            tag in ("input", "textarea")
-            and given.get("name")
-            and given.get("type") not in ("submit", "checkbox")
-        ):
-            self._fields[given["name"]] = given.get("value") or "1"
-
-    def handle_data(self, data: str) -> None:
-        if self._in_link and len(data.split()) <= 4 and is_drastic(data):
-            self.links.pop()
-            self._in_link = False
-
-    def handle_endtag(self, tag: str) -> None:
-        self._in_link = self._in_link and tag != "a"
+    left_alone: set[str] = field(default_factory=set)  # kinds of action link
 
 
 def survey(settings: Settings, get: Callable[[str], Response], has_time: Callable[[], bool]) -> Survey:
@@ -67,9 +31,14 @@ def survey(settings: Settings, get: Callable[[str], Response], has_time: Callabl
     found, waiting = Survey(), deque[str]()
     kinds = Counter([_kind(start)])
 
-    def add(url: str) -> None:
-        path = settings.local(url)
-        if not path or is_drastic(path) or _STATIC.search(route(path)) or len(kinds) >= _MAX_WAITING:
+    action_links = caution.ActionLinks(settings.base_path)
+
+    def add(path: str, link: Link) -> None:
+        is_static = link.tag != "script" and caution.STATIC.search(route(path))
+        if path == start or is_static or len(kinds) >= _MAX_WAITING:
+            return
+        if action_links.covers(path, *link.texts, hints=link.hints):
+            found.left_alone.update([caution.kind_of(path)][: _MAX_WAITING - len(found.left_alone)])
             return
         if not kinds[_kind(path)]:
             kinds[_kind(path)] += 1
@@ -79,14 +48,18 @@ def survey(settings: Settings, get: Callable[[str], Response], has_time: Callabl
 
     for notes in sorted(output.NOTES.glob("*.md")):
         for path in _IN_NOTES.findall(notes.read_text(errors="replace"))[:20]:
-            add(settings.origin + path)
+            add(path, Link(path))
     waiting.appendleft(start)
     while waiting and len(found.answers) < MAX_PAGES and (has_time() or not found.answers):
         answer = get(waiting.popleft())
         if answer.status:
             found.answers.append(answer)
-            for link in _links(answer, found.typed):
-                add(_join(settings.origin + answer.request.path, link))
+            links = [(path, link) for link in _links(answer) if (path := _local(settings, answer, link))]
+            for path, link in links:
+                action_links.note(path, *link.texts, hints=link.hints)
+                found.typed.update((route(path), name) for name in link.fields)
+            for path, link in links:
+                add(path, link)
     found.unread = len(waiting)
     return found
 
@@ -95,25 +68,20 @@ def _kind(path: str) -> str:
     return f"{route(path)}?{sorted(dict(parse_qsl(urlsplit(path).query, keep_blank_values=True)))}"
 
 
-def _join(base: str, link: str) -> str:
+def _local(settings: Settings, answer: Response, link: Link) -> str | None:
     try:
-        return urljoin(base, link)
+        return settings.local(urljoin(settings.origin + answer.request.path, link.url))
     except ValueError:
-        return ""
+        return None
 
 
-def _links(answer: Response, typed: set[tuple[str, str]]) -> Iterator[str]:
+def _links(answer: Response) -> Iterator[Link]:
     if location := answer.headers.get("location"):
-        yield location
-    yield from _IN_SCRIPT.findall(answer.text)
-    if "html" in answer.media_type:
-        page = _Page()
-        try:
-            page.feed(answer.text)
-        except AssertionError:  # how the parser rejects a malformed declaration
-            return
-        yield from page.links
-        for action, fields in page.forms:
-            path = _join(answer.request.path, action).partition("?")[0]
-            typed.update((route(path), name) for name in fields)
-            yield f"{path}?{urlencode(fields)}"
+        yield Link(location)
+    links = (
+        [link for link in read_links(answer.text) if link.tag != "link"]
+        if "html" in answer.media_type
+        else []
+    )
+    yield from links
+    yield from map(Link, _IN_SCRIPT.findall(answer.text))

@@ -2,22 +2,27 @@
 
 import asyncio
 import re
+import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from playwright.async_api import Error
-from toolkit import output
+from toolkit import caution, output
 from toolkit.errors import TargetError
+from toolkit.obstacles import is_incidental
+from toolkit.throttle import Throttle, asked_wait
 from visit import checks, echoes
 from visit.addresses import TAG_PATTERN, family, local, origin, route
 from visit.login import LoginFailed, arrive, users
 from visit.site import Site, Unreachable
 from visit.tab import Step, Tab, Visitor
 
+from web_crawl.coverage import Coverage, is_served
 from web_crawl.findings import Check, Findings
 from web_crawl.frontier import Frontier, Journey
-from web_crawl.offers import DRASTIC, Control, Form
+from web_crawl.offers import Control, Form
 from web_crawl.values import fillings
 
 TABS = 3
@@ -36,10 +41,10 @@ _UNWRITTEN = re.compile(r"\b(new|missing|nonexistent|\w*notfound|redlink|wikilin
 
 
 class Crawl:
-    def __init__(self) -> None:
+    def __init__(self, throttle: Throttle, end: float) -> None:
+        self._throttle, self._end = throttle, end
         self.frontier, self.findings = Frontier(), Findings()
-        self.pages: set[str] = set()
-        self.forms: set[str] = set()
+        self.coverage = Coverage()
         self.under_way: list[Journey] = []
         self.gaps: dict[str, str] = {}
         self.refused: set[str] = set()
@@ -47,10 +52,14 @@ class Crawl:
         self.waiting_users: list[str | None] = [None]
         self._visitors: dict[str | None, Visitor] = {}
         self._unanswered = 0
+        self._planned_forms: set[str] = set()
         self._idle: dict[str | None, list[Tab]] = defaultdict(list)
 
     async def run(self, site: Site) -> None:
-        self._site, self._base = site, local(site.target).partition("?")[0].rpartition("/")[0]
+        self._site, self.coverage.origin = site, site.origin
+        self._action_links = caution.ActionLinks(site.base)
+        self.coverage.plan_page(local(site.target))
+        self.coverage.flush()
         self._functional = "functional" in site.scope.get("allowed", [])
         self.waiting_users = [*users(site), None]
         self._arriving = False
@@ -58,7 +67,11 @@ class Crawl:
 
     async def _work(self) -> None:
         while True:
-            if self._is_next_users_turn():
+            if self._throttle.unmet:
+                return
+            if (pause := self._throttle.not_before - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            elif self._is_next_users_turn():
                 await self._admit(self.waiting_users[0])
                 del self.waiting_users[0]
             # Our own concurrency must never be what a finding shows, so one journey writes at a time.
@@ -85,6 +98,7 @@ class Crawl:
                 self.frontier.is_new("page", path)
                 self.frontier.add_urgent(Journey(user, (Step("go", (path,)),), f"GET {route(path)}"))
         except (LoginFailed, Error) as error:
+            self.coverage.turned_away |= isinstance(error, LoginFailed)
             self._gap(f"The site as {user}", f"the login failed: {str(error).splitlines()[0]}")
         finally:
             self._arriving = False
@@ -107,6 +121,9 @@ class Crawl:
         except (Error, TimeoutError, KeyError, TypeError, ValueError) as error:
             # The last three come from a page that has replaced what page.js relies on.
             self._gap(journey.what, f"the browser could not finish: {error!r:.150}")
+        finally:
+            self.coverage.count_writes(tab)
+            self.coverage.flush()
         self.refused.update(sorted(tab.refused)[: _LISTED - len(self.refused)])
         if is_sound and tab.starts < _JOURNEYS_A_TAB:
             idle.append(tab)
@@ -123,8 +140,16 @@ class Crawl:
         # What went wrong on the way belongs to an earlier journey.
         tab.forget()
         await tab.take(last)
+        await tab.take_stock()
+        for path in tab.avoided:
+            self._gap(f"The redirect to {self.coverage.leave_link(path)}", caution.WHY)
+        if self._must_wait(tab) and not journey.is_retry:
+            self.frontier.add_urgent(replace(journey, is_retry=True))
+            return
 
         status = tab.document.status if tab.document else 0
+        if status and not is_served(tab):
+            self._note_refusal(tab, journey, status)
         await self.findings.check(checks.failing_requests, tab, journey)
         await self.findings.check(checks.broken_link, tab, journey)
         if last.action == "go" and status in (404, 410) and journey.referrer:
@@ -133,25 +158,57 @@ class Crawl:
             self.frontier.add_urgent(Journey(journey.user, steps, journey.what))
         if last.action == "go" and (status in (401, 403) or tab.path != last.arguments[0]):
             self.frontier.forget(last.arguments[0])
-        if not tab.shows_the_site or status >= 500 or status in (404, 410):
+        if not tab.shows_the_site or status >= 500 or status in (404, 410, 429):
             return
         await self.findings.check(checks.script_errors, tab, journey)
         if journey.filling in ("", "ordinary values"):
             await self._survey(tab, journey)
         if journey.filling:
-            self.forms.add(journey.what)
+            self.coverage.sent_form(tab, journey.what)
             if journey.filling == "ordinary values":
                 await self.findings.check(echoes.forgotten, tab, journey)
             if check := _ECHOES.get(journey.filling):
                 await self.findings.check(check, tab, journey)
 
+    def _must_wait(self, tab: Tab) -> bool:
+        """Honour the longest Retry-After among the answers."""
+        waits = [wait for each in tab.answers if (wait := asked_wait(each.status, each.headers))]
+        if not waits:
+            return False
+        is_for_the_page = tab.document is not None and tab.document.status in (429, 503)
+        return self._throttle.pause(
+            max(waits), self._end, is_for_all=is_for_the_page and not self.coverage.pages
+        )
+
+    def _note_refusal(self, tab: Tab, journey: Journey, status: int) -> None:
+        if status < 400 and is_incidental(journey.what):
+            return  # the sign-in page itself
+        how = f"answered {status}" if status >= 400 else "led to a sign-in page"
+        if status in (429, 503):
+            who = ""
+        elif journey.user:
+            who = f" for {journey.user}"
+        else:
+            who = (
+                " for a visitor" if users(self._site) else ", and the scope has no credential for the target"
+            )
+        self.coverage.turned_away = True
+        self._gap(
+            journey.what + (f", as {journey.user or 'a visitor'}" if users(self._site) else ""),
+            f"it {how}{who}",
+        )
+        self.coverage.explain(journey.what, f"it {how}{who}")
+
     async def _survey(self, tab: Tab, journey: Journey) -> None:
         path = tab.path
-        self._plan(await tab.ask("offers"), tab, journey)
+        offers = await tab.ask("offers")
+        if not journey.filling:
+            self.coverage.saw_page(tab, len(offers["links"]))
+        self._plan(offers, tab, journey)
+        self.coverage.flush()
         await self.findings.check(checks.garbled_text, tab, journey)
         if journey.filling:
             return
-        self.pages.add(route(path))
         # axe takes longer than all the rest.
         if self.frontier.is_new("axe", f"{route(path)} {journey.what}") and self.frontier.is_new(
             "axes", family(path), 6
@@ -161,8 +218,12 @@ class Crawl:
         await self.findings.check(checks.overflow, tab, journey)
 
     def _plan(self, offers: dict[str, Any], tab: Tab, journey: Journey) -> None:
-        for link in offers["links"]:
-            self._plan_link(Control(**link), tab, journey)
+        links = [Control(**link) for link in offers["links"]]
+        for link in links:
+            if not self.frontier.knows(link.path):  # "Cancel" often leads back to where we have been
+                self._action_links.note(link.path, link.label, hints=link.hints)
+        for link in links:
+            self._plan_link(link, tab, journey)
         clicks = sum(step.action in ("click", "press", "follow") for step in journey.steps)
         # On a page named after what was typed, selectors hold that name, which a rerun does not have.
         if clicks < _MAX_CLICKS and not re.search(TAG_PATTERN, tab.path.partition("?")[0]):
@@ -173,21 +234,23 @@ class Crawl:
 
     def _plan_link(self, link: Control, tab: Tab, journey: Journey) -> None:
         # What the crawl made is not there when a script is rerun.
-        if not link.path.startswith(self._base + "/") or re.search(TAG_PATTERN, link.path + link.label):
+        if not link.path.startswith(self._site.base + "/") or re.search(TAG_PATTERN, link.path + link.label):
             return
-        if link.is_drastic:
-            self._gap(f"The link to {route(link.path)}", DRASTIC)
+        if self.frontier.knows(link.path):
+            return
+        if self._action_links.covers(link.path, link.label, hints=link.hints):
+            self._gap(f"The link to {self.coverage.leave_link(link.path)}", caution.WHY)
             return
         referrer = () if _UNWRITTEN.search(link.hints) else journey.steps
         steps = (*(journey.steps if journey.writes else ()), Step("go", (link.path,)))
-        self.frontier.add_page(
-            link.path, Journey(journey.user, steps, f"GET {route(link.path)}", "", referrer)
-        )
+        planned = Journey(journey.user, steps, f"GET {route(link.path)}", "", referrer)
+        if self.frontier.add_page(link.path, planned):
+            self.coverage.plan_page(link.path)
 
     def _plan_click(self, button: Control, tab: Tab, journey: Journey) -> None:
         what = f"The button {re.sub(r'[0-9]+', 'N', button.label) or button.kind!r}"
         if button.is_drastic:
-            self._gap(what, DRASTIC)
+            self._gap(what, caution.WHY)
         elif (
             not re.search(TAG_PATTERN, button.label)
             and self.frontier.is_new("button", f"{what} {button.kind} {family(tab.path)}")
@@ -200,14 +263,19 @@ class Crawl:
     def _plan_form(self, form: Form, journey: Journey) -> None:
         if not (form.button or form.fields):
             return
-        if why := form.why_left_alone(self._functional):
+        why = form.why_left_alone(self._functional)
+        self.coverage.plan_form(form, why)
+        if why:
             self._gap(f"The form {form.name}", why)
             return
         layout = f"{form.method} {[field.name for field in form.fields] or form.buttons[0].label}"
         if not (
             self.frontier.is_new("form", f"{form.name} {layout}") and self.frontier.is_new("forms", layout, 2)
         ):
+            if form.name not in self._planned_forms:
+                self.coverage.explain(form.name, "other forms with the same fields were sent in its place")
             return
+        self._planned_forms.add(form.name)
         # A script may post a form that calls itself GET.
         writes = self._functional and form.only_adds
         send = (
@@ -222,3 +290,4 @@ class Crawl:
     def _gap(self, what: str, why: str) -> None:
         if len(self.gaps) < _LISTED:
             self.gaps.setdefault(output.line(what), why)
+        self.coverage.explain(what, why)

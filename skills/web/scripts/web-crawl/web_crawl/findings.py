@@ -17,6 +17,7 @@ from visit.checks import Symptom, Symptoms
 from visit.script import copy_package, write_script
 from visit.tab import Step, Tab
 
+from web_crawl.coverage import is_served
 from web_crawl.frontier import Journey
 
 FOLDER = Path("web-crawl")
@@ -66,13 +67,17 @@ class Findings:
         self._held: list[tuple[dict[str, Any], list[str]]] = []
         self._surplus: list[str] = []
 
+    @property
+    def count(self) -> int:
+        return self._counts.total()
+
     async def check(self, check: Check, tab: Tab, journey: Journey) -> None:
         kind = KINDS[check]
         place = journey.what if kind.of_a_form or not tab.shows_the_site else f"GET {route(tab.path)}"
         # A form that sent nothing cannot send it twice.
         applies = bool(tab.writes) or check is not echoes.double_submit
-        symptoms = await check(tab)
-        if applies:
+        symptoms = checks.signed(await check(tab))
+        if applies and is_served(tab):
             self._made.add(check)
         for signature, symptom in symptoms.items():
             places = self._places.setdefault((place if kind.of_a_form else "", signature), [])
@@ -104,8 +109,6 @@ class Findings:
         self, check: Check, tab: Tab, journey: Journey, signature: str, symptom: Symptom, places: list[str]
     ) -> None:
         kind, place = KINDS[check], places[0]
-        if not signature.isprintable() or len(signature) > 200:
-            return  # a page forged it
         self._counts[check] += 1
         if self._counts[check] > kind.limit:
             self._surplus += [f"{place}: {signature}"][: 50 - len(self._surplus)]

@@ -22,6 +22,7 @@ class Journey:
     what: str  # the page, the button or the form
     filling: str = ""  # for a form, the kind of values
     referrer: tuple[Step, ...] = ()  # for a page, the way to the link
+    is_retry: bool = False
 
     @property
     def writes(self) -> int:
@@ -56,13 +57,17 @@ class Frontier:
         self._known[kind, name] += 1
         return True
 
+    def knows(self, path: str) -> bool:
+        return bool(self._known["page", path])
+
     def forget(self, path: str) -> None:
         """For a page that turned one user away, so that another may try."""
         self._known.pop(("page", path), None)
 
-    def add_page(self, path: str, journey: Journey) -> None:
-        if self._known["page", path]:
-            return
+    def add_page(self, path: str, journey: Journey) -> bool:
+        """True if it is planned."""
+        if self.knows(path):
+            return False
         if (
             self.is_new("page", path)
             and len(self._lane(journey, self._pages)) < MAX_WAITING
@@ -72,8 +77,9 @@ class Frontier:
             self.is_new("family", family(path), MAX_KNOWN)
             alike = 2 * (self._known["shape", shape(path)] - 1) + self._known["route", route(path)] // 2
             self._push(self._pages, (alike + self._known["family", family(path)] // 6,), journey)
-        else:
-            self.passed_over[family(path) if len(self.passed_over) < 50 else "/*"] += 1
+            return True
+        self.passed_over[family(path) if len(self.passed_over) < 50 else "/*"] += 1
+        return False
 
     def add_urgent(self, journey: Journey) -> None:
         self._push(self._pages, (-1,), journey)

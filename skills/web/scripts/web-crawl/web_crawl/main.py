@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from toolkit import output
+from toolkit import caution, output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 from toolkit.exchange import Request
@@ -32,7 +32,9 @@ def fits(job: Job) -> None:
             return  # to a login, most likely
         path = local(location)
     is_page = "html" in answer.media_type and answer.status not in (404, 405)
-    if not (is_page or job.scope.logins or answer.detail == "a login is never swept"):
+    if not (is_page or job.scope.logins or answer.detail in ("a login is never swept", caution.WHY)):
+        if answer.status in (401, 429, 502, 503, 504):
+            raise Unfit(f"The target shows no web page: it answered {answer.status}.")
         raise Unfit("The target does not answer with a web page.")
 
 
@@ -43,7 +45,7 @@ def run(job: Job) -> None:
     from web_crawl.crawl import Crawl
 
     job.client()
-    crawl = Crawl()
+    crawl = Crawl(job.throttle, job.end - _WINDING_UP)
 
     async def browse() -> None:
         async with open_site() as site:
@@ -53,10 +55,17 @@ def run(job: Job) -> None:
         task = asyncio.create_task(browse())
         while not task.done() and job.remaining > _WINDING_UP and not job.interrupted:
             await asyncio.wait([task], timeout=0.1)
-        _conclude(crawl)
+        if task.done() and isinstance(error := task.exception(), Exception):
+            job.error = error
+        _conclude(crawl, job.why_unfinished)
         if task.done():
             task.result()
-            if not crawl.pages:
+            if not (
+                crawl.coverage.pages
+                or crawl.coverage.turned_away
+                or job.throttle.unmet
+                or crawl.findings.count
+            ):
                 why = next(iter(crawl.gaps.values()), "it shows no web page")
                 raise TargetError(f"Nothing of the site could be tested: {why}.")
 
@@ -65,15 +74,22 @@ def run(job: Job) -> None:
         asyncio.new_event_loop().run_until_complete(supervise())
 
 
-def _conclude(crawl: "Crawl") -> None:
+def _conclude(crawl: "Crawl", unfinished: str) -> None:
+    coverage = crawl.coverage
+    if written := ", ".join(f"{count} by {request}" for request, count in coverage.written.most_common()):
+        why = f"the crawl removes nothing; left behind, with text that starts with pz: {written}"
+        output.not_tested([("Clean-up of the crawl's data", why)])
     crawl.findings.conclude()
-    if crawl.pages:
-        seen = f"{len(crawl.pages)} kinds of page and {len(crawl.forms)} forms"
+    if coverage.pages:
+        seen = f"{len(coverage.pages)} kinds of page and {len(coverage.forms)} forms"
         output.tested(f"{seen}, in {crawl.journeys} visits with a browser")
     left = Counter(journey.what for journey in [*crawl.under_way, *crawl.frontier.waiting])
-    gaps = [(_some(list(left)), f"the time ran out, with {left.total()} visits to go")] if left else []
+    for what in left:
+        coverage.explain(what, unfinished)
+    coverage.flush()
+    gaps = [(_some(list(left)), f"{unfinished}, with {left.total()} visits to go")] if left else []
     gaps += [
-        (f"The site as {user or 'a visitor'}", "the time ran out, before this user's turn")
+        (f"The site as {user or 'a visitor'}", f"{unfinished}, before this user's turn")
         for user in crawl.waiting_users
     ]
     gaps += [
@@ -85,7 +101,7 @@ def _conclude(crawl: "Crawl") -> None:
     output.not_tested([*gaps, *((name, why) for name in blocked[:30]), *sorted(crawl.gaps.items())[:60]])
     output.write_notes(
         "web-crawl",
-        {"Pages": sorted(crawl.pages), "Forms": sorted(crawl.forms), "Blocked by the scope": blocked},
+        {"Pages": sorted(coverage.pages), "Forms": sorted(coverage.forms), "Blocked by the scope": blocked},
     )
 
 

@@ -4,14 +4,35 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
+from urllib.parse import unquote
 
+from toolkit import caution
 from visit.addresses import has_id, route
-from visit.caution import changes_something, is_drastic, makes_something
 
-DRASTIC = "by its name, it may remove data or end the session"
+NEEDS_FUNCTIONAL = "the scope does not allow `functional`"
+ELSEWHERE = "it is sent to another host"
+PASSWORD = "it takes a password"
 _TEXT = ("text", "search", "textarea")
-# Utility classes that only sound drastic.
-_STYLING = re.compile(r"\S*(toggle|drop|clearfix|clear-both|disable|empty|reset)\S*", re.I)
+# Among the forms that the caution rule passes, these tell one that adds from one that edits.
+_CHANGES = re.compile(
+    r"\b(edit|update|changes?|modify|rename|move|merge|replace|settings|preferences|profile|config\w*"
+    r"|permissions?|import|archive|close|lock|bearbeiten|modifier|editar)\b|编辑|修改|更新|设置|編集"
+)
+_CREATES = re.compile(r"\b(add|new|create|insert|hinzufügen|ajouter|añadir)\b|添加|新增|新建|创建|加入|追加")
+_SENDS = re.compile(
+    r"\b(post|send|comment|reply|review|place|order|check ?out|book|subscribe)\b|发表|发送|下单"
+)
+
+
+def changes_something(*names: str) -> bool:
+    return any(_CHANGES.search(caution.words(unquote(name))) for name in names)
+
+
+def makes_something(label: str, path: str = "") -> bool:
+    """A path's nouns say nothing: `/review/5` may as well change a review."""
+    return bool(
+        _CREATES.search(caution.words(f"{label} {unquote(path)}")) or _SENDS.search(caution.words(label))
+    )
 
 
 @dataclass(frozen=True)
@@ -26,9 +47,8 @@ class Control:
 
     @property
     def is_drastic(self) -> bool:
-        # A link's long label is a title, which may be about anything.
-        label = "" if self.path and len(self.label.split()) > 4 else self.label
-        return is_drastic(label, self.path, _STYLING.sub("", self.hints))
+        """For a button. A link is judged with the others of its page."""
+        return caution.acts("", self.label, hints=self.hints)
 
     @property
     def makes_something(self) -> bool:
@@ -58,12 +78,16 @@ class Form:
     fields: tuple[Field, ...]
     buttons: tuple[Control, ...]
     hidden: tuple[str, ...] = ()  # values that may say what it does
+    is_real: bool = True  # it names an action, and is not a box of fields that a script reads
 
     @classmethod
     def read(cls, described: Mapping[str, Any]) -> Self:
         fields = tuple(Field(**each | {"options": tuple(each["options"])}) for each in described["fields"])
         buttons = tuple(Control(**each) for each in described["buttons"])
-        return cls(described["method"], described["action"], fields, buttons, tuple(described["hidden"]))
+        hidden = tuple(described["hidden"])
+        return cls(
+            described["method"], described["action"], fields, buttons, hidden, described["real"] is True
+        )
 
     @property
     def name(self) -> str:
@@ -78,16 +102,19 @@ class Form:
 
     def why_left_alone(self, functional: bool) -> str | None:
         if not self.action:
-            return "it is sent to another host"
+            return ELSEWHERE
         if any(field.type == "password" for field in self.fields):
-            return "it takes a password"
+            return PASSWORD
         options = [
             option for field in self.fields if "action" in field.name.lower() for option in field.options
         ]
-        if (self.buttons and not self.button) or is_drastic(self.action, *self.hidden, *options):
-            return DRASTIC
+        # A form that is sent by GET is a link with blanks, so its button's text is judged as a link's.
+        label = [self.button.label] if self.button and self.method == "GET" and self.is_real else []
+        acts = caution.acts(self.action, *self.hidden, *options, *label, method=self.method)
+        if (self.buttons and not self.button) or acts:
+            return caution.WHY
         if self.method == "POST" and not functional:
-            return "the scope does not allow `functional`"
+            return NEEDS_FUNCTIONAL
         if self.method == "POST" and not self.only_adds:
             return "it may change something that the crawl did not create"
         return None
