@@ -106,7 +106,7 @@ def test_the_headline_claims_no_review_that_was_not_made_and_counts_earlier_defe
     report = build(state(), findings)
     assert Outline(report, "zh").headline
     assert Outline(report).headline == (
-        f"{word} defects: 2 (2 high). Still open from earlier runs: 1. Of those, not proved again: 1. "
+        f"{word} defects: 2 (2 medium). Still open from earlier runs: 1. Of those, not proved again: 1. "
         "Regressions: 1. Accepted as known: 1. Fixed: 1."
     )
 

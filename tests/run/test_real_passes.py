@@ -1,4 +1,4 @@
-"""How far a run says that it got, on real programs from PyPI. With `-s`, each run's last lines are printed."""
+"""How far a run says that it got, on real programs from PyPI. With `-s`, their last lines are printed."""
 
 import os
 import subprocess
