@@ -1,6 +1,7 @@
 """A run's findings: frozen out of the workbench when recorded, then rerun and reviewed to a verdict."""
 
 import asyncio
+import os
 import posixpath
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ MAX_FINDINGS = 1000
 MAX_FILE_BYTES = 16 * 1024 * 1024
 MAX_FROZEN_BYTES = 512 * 1024 * 1024
 PARALLEL_REVIEWS = 3
+MAX_CROWDING = 4
 
 Reviewer = Callable[[Finding], Awaitable[Review]]
 
@@ -131,8 +133,9 @@ class Findings:
         return finding.model_copy(update=printed)
 
     def backlog(self, usual: float) -> float:
-        """About how many seconds the verdicts to come will take, if one takes at least `usual`."""
-        return self.unverified * max(self._verifier.pace or 0, usual)
+        """About how many seconds the verdicts to come will take, if one takes `usual` on a quiet machine."""
+        crowding = min(max(os.getloadavg()[0] / (os.cpu_count() or 1), 1), MAX_CROWDING)
+        return self.unverified * max(self._verifier.pace or 0, usual * crowding)
 
     async def verify(self, *, errors_too: bool = False, until: float | None = None) -> None:
         """Rerun each finding that has no verdict, then have what stands reviewed. See `Verifier.verify`."""

@@ -25,6 +25,7 @@ from prelude.verify.verdict import decide, read_attempt
 # The second keeps the processors busy while the first waits for its target.
 FINDINGS_AT_ONCE = 2
 PARALLEL = 6
+HEAD_START_SECONDS = 3
 OUTPUT_BYTES = 2000
 
 Reach = Literal["nothing", "reading", "scope"]
@@ -114,12 +115,13 @@ class Verifier:
                 fresh = False
 
     async def _as_reader(self, finding: Finding) -> Finding:
-        # The first attempt alone, so that a writer costs one sandbox here and not three.
-        first = await self._attempt(finding, "reading")
         async with asyncio.TaskGroup() as group:
+            first = group.create_task(self._attempt(finding, "reading"))
+            # It has a start, so that most writers cost one sandbox here and not four.
+            await asyncio.wait([first], timeout=HEAD_START_SECONDS)
             control = group.create_task(self._control(finding))
             rest = [group.create_task(self._attempt(finding, "reading")) for _ in range(self._reruns - 1)]
-        return self._judged(finding, [first, *(task.result() for task in rest)], control.result())
+        return self._judged(finding, [task.result() for task in (first, *rest)], control.result())
 
     async def _as_writer(self, finding: Finding) -> Finding:
         async with asyncio.TaskGroup() as group:
