@@ -119,7 +119,7 @@ def test_a_script_that_never_started_the_app_counts_only_if_it_reads_the_file(ca
 
 
 def test_a_mended_crash_may_be_a_clean_error_and_not_another_death():
-    assert console(("a.txt", 1, "", "The file is empty."))[1].doubt(used_device=True) is None
+    assert console(("a.txt", 1, "", "fatal error: can't open file a.txt"))[1].doubt(used_device=True) is None
     assert "did not get past its start" in console(("a.txt", 2, "", GO))[1].doubt(used_device=True)
 
 

@@ -172,10 +172,11 @@ async def _probe(sandbox: Sandbox, words: Sequence[str]) -> Invocation | None:
     for args in PROBES:
         printed = Capture(2 * invocations.READ_CHARS)
         ended = await sandbox.run([*words, *args], printed.add, timeout=PROBE_SECONDS)
-        if ended.timed_out or ended.explanation:
-            # It serves or waits, or it is busy enough to meet a limit.
+        if ended.explanation:
+            # It is busy enough to meet one of the sandbox's limits.
             return None
-        invocation = reader.read(args, ended.exit_code, str(printed.stdout), str(printed.stderr))
+        stdout, stderr = str(printed.stdout), str(printed.stderr)
+        invocation = reader.read(args, ended.exit_code, stdout, stderr, timed_out=ended.timed_out)
         if name := FATAL.get(ended.exit_code):
             invocation = replace(invocation, crash=f"crashes: {name}")
         seen.append(invocation)

@@ -21,9 +21,9 @@ _USAGE = re.compile(r"(?im)^[ \t]*(usage(:\s*[^\d\s]| of |[ \t\r]*$)|用法[:：
 _LISTS_OPTION = re.compile(r"(?m)^[ \t]*(--?|/)[A-Za-z]")
 _OPTION = re.compile(r"--?[A-Za-z][\w.-]*")
 _DIED = re.compile(
-    r"(?m)^(Traceback \(most recent|goroutine \d+ |runtime stack:|fatal error: |Exception in thread )"
+    r"(?m)^(Traceback \(most recent|goroutine \d+ |runtime stack:|Exception in thread )"
     r"|panicked at |^[ \t]+(at|from) .{1,300}:\d+|error while loading shared libraries|No module named "
-    r"|can't open file |Can't locate \S+ in @INC|Could not find or load main class"
+    r"|python[\d.]*: can't open file |Can't locate \S+ in @INC|Could not find or load main class"
 )
 _CANNOT_BE_RUN = (126, 127)
 # Windows' own failures. Above them lie a program's -1, -2 and so on.
