@@ -75,6 +75,8 @@ class Sharing:
         self._problem, deadline = None, time.monotonic() + seconds
         try:
             base.check_branch("mainBranch", self._config.main_branch)
+            if base.settings.policy.kb.remotes is not None:
+                self._refuse_rewriting(self._config.remote)
             with self._repository.locked("network", deadline):
                 self._repository.clear_stale_locks("packed-refs.lock", "refs/remotes/**/*.lock")
                 work(deadline)
@@ -83,6 +85,12 @@ class Sharing:
         with self._repository.locked("write", time.monotonic() + LOCK_SECONDS):
             base.memo = place.load_memo(base.settings)
             base.remember(problem=self._problem)
+
+    def _refuse_rewriting(self, remote: str) -> None:
+        """Git's own settings could send a remote that the policy lists to any other."""
+        rules = self._network.ask("config", "--null", "--get-regexp", r"^url\..*\.(push)?insteadof$") or ""
+        if any(remote.startswith(rule.partition("\n")[2]) for rule in rules.split("\0") if rule):
+            raise GitFailed("Git's insteadOf rewrites kb.remote, which this machine's policy does not allow.")
 
     def _pull(self, deadline: float, choices: Choices) -> tuple[str | None, str | None]:
         """Returns the remote's main and the remote's copy of the own branch."""

@@ -25,6 +25,7 @@ WITHHELD = b"# This defect holds a secret. Delete this file once it no longer do
 
 def screen(project: Project, redactor: Redactor) -> list[str]:
     """Returns a line for each thing that a person should know of."""
+    project.create()
     with memory.locked(project) as stored:
         told = list(_defects(stored, redactor))
     told += _notes(project, redactor) if project.is_versioned("notes/") else ()

@@ -16,13 +16,23 @@ def render(outline: Outline) -> str:
     if report.goal:
         blocks.append(f"**{outline.answer}** {say('Goal')}: {text(report.goal)}")
     blocks.append(f"**{text(outline.headline)}**")
-    heads = [say(each) for each in ("Id", "Fingerprint", "Severity", "Defect", "Where", "Status")]
+    heads = [say(each) for each in ("Fingerprint", "Severity", "Defect", "Where", "Verdict", "Status")]
     for _, heading, findings in outline.groups:
         rows = (
-            (each.id, each.fingerprint, say(each.severity), each.title, each.where, outline.standing(each))
+            (
+                each.fingerprint,
+                say(each.severity),
+                each.title,
+                each.where,
+                outline.verdict(each),
+                outline.standing(each),
+            )
             for each in findings
         )
+        # A clone has no run, so only a stored defect can be replayed there.
+        replays = [code(each.commands["replay"]) for each in findings if each.stored_script]
         blocks += [f"## {heading}", table(heads, rows)]
+        blocks += [f"{say('Rerun it')}:", bullets(replays)] if replays else []
     facts = {name: value for name, value in outline.run.items() if name in map(say, FACTS)}
     blocks += [
         f"## {say('Run')}",
