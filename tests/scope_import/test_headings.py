@@ -117,11 +117,11 @@ def test_a_heading_that_cannot_be_placed_stops_the_import_and_names_its_line(lin
             "测试范围：",
             "# old.example",
         ),
-        *("Allowed hosts", "# 2026-03-01"),
+        *("Allowed hosts", "# 2026-03-01", "# Blank lines and lines that start with # are ignored."),
     ],
 )
 def test_a_harmless_heading_or_comment_changes_nothing(line):
-    imported = text(f"a.example\n{line}\ndo-not-test.example # the blog")
+    imported = text(f"a.example\n{line}\ndo-not-test.example # this host only")
     assert (hosts(imported), imported.scope.exclude) == (["a.example", "do-not-test.example"], ())
 
 

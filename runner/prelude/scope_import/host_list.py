@@ -10,9 +10,9 @@ from prelude.scope_import.draft import Draft, Source
 
 _COMMENT = re.compile(r"(?:^| )(?:#|//(?![^ /]*\.\w)|; )|^;")
 _EXCLUSION = re.compile(r"[\"'\u201c\u2018]?(?:!|-(?![\s-]))(.*)")
-_DECORATED = re.compile(r"##.*|.*:\W*|(?:# ?)?[\[=*_~<\u3010-].*[\]=*_~>\u3011-]")
+_DECORATED = re.compile(r"##.*|.*:\W{0,8}|(?:# ?)?[\[=*_~<\u3010-].*[\]=*_~>\u3011-]")
 _UNDERLINE = re.compile(r"[-=~_*]{3,}")
-_LABEL = re.compile(r"([^.:/]*[^\W\d][^.:/]*): (.+)")
+_LABEL = re.compile(r"([^.:/]+): (.+)")
 # With one of these, the hosts of a line are not all that it speaks of.
 _LEADS_ON = re.compile(
     r"[:(]|\b(?:see|per|by|at|from|for|of|ask|contact|following|below|these)\b|以下|如下", re.I

@@ -48,21 +48,24 @@ _FILLERS = re.compile(
     r"|\d+)\b|[测測][试試]|以下|如下|列表|清[单單]|[的请請]"
 )
 _DOUBTS = re.compile(
-    r"\b(?:no|not|non|never|none|nothing|(?:is|are|was|were|do|does|wo)nt|cannot|without|only|unless|until"
+    r"\b(?:no|not|non|never|none|nothing|(?:is|are|was|were|do|does|wo)nt|cannot|without|unless|until"
     r"|but|out|off|leave|stop|ask|permission|approval|consent|careful\w*|caution|warning|danger\w*|fragile"
     r"|sensitive|(?:third|3rd) part\w+|vendors?|partners?|suppliers?|owned|belongs?|theirs?|refrain|abstain"
     r"|(?:some|any)(?:one|body) else\w*|pending|later|next|future|spare|deprecated|decommissioned"
+    r"|only (?:with|if|after|when|during|by|on|from|between)"
     r"|former\w*|previous\w*|removed|retired|frozen|freeze|hold|tbd|maybe|unsure|unconfirmed|taboo|illegal"
     r"|nicht|keine?|niet|geen|pas|nao|nunca|nie|ikke|inte|ej|не|нельзя)\b|[不别別未非无無慎]|第三方"
     r"|[\u26a0\u26d4\u274c\U0001f6ab\U0001f6d1]"
 )
 _PRODUCTS = re.compile(r"\b(?:android|ios|iphone|ipad|windows|macos|linux|app|extension|firmware|sdk)\b")
+# Many lists open by explaining their own syntax.
+_ON_SYNTAX = re.compile(r"\b(?:lines|comments)(?: \w+){0,8} (?:are|will be) (?:ignored|skipped)\b")
 _ABOVE = re.compile(r"\b(?:above|preceding)\b|以上|上述|上面")
 
 
 def meaning(text: str) -> Meaning:
     """`text` holds no host."""
-    words = _plain(text)
+    words = _ON_SYNTAX.sub("a remark", _plain(text))
     rest = _FORBIDS.sub(" ", words)
     if rest != words:
         return "doubtful" if _PERMITS.search(rest) or _ABOVE.search(rest) else "forbids"
