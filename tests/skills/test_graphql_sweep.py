@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from api_logic.session import Answer
 from graphql import build_schema, graphql_sync, introspection_from_schema
 from graphql_sweep.oracles import crash_in
 from graphql_sweep.practice import PLANTED, SDL, Garden
+from logic.session import Answer
 
 SHOWN_BY_QUERIES = {(where, signature) for where, signature in PLANTED if where.startswith("query")}
 

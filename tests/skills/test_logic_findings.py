@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl
 
 import pytest
-from api_logic.oracles.formats import differ
-from api_logic.oracles.lists import orderings
-from api_logic.oracles.values import same
 from api_logic.practice import DEFECTS, SCOPE, SECRETS, Club
-from api_logic.role_checks import role_in
+from logic.oracles.formats import differ
+from logic.oracles.lists import orderings
+from logic.oracles.values import same
+from logic.role_checks import role_in
 from toolkit.twins import compare
 
 # Within a group, no defect hides another.

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import pytest
-from api_sweep.cases import TAG, Own, blank
 from api_sweep.causes import covered_by, diagnose
-from api_sweep.operations import Operation, Parameter
-from api_sweep.oracles import Kind, Symptom, Trace, judge
-from api_sweep.patterns import matches, shortest_match
 from api_sweep.repro import literal
-from api_sweep.safety import is_safe, writes_only_its_own
 from api_sweep.shrink import shrink
+from rest.cases import TAG, Own, blank
+from rest.operations import Operation, Parameter
+from rest.oracles import Kind, Symptom, Trace, judge
+from rest.patterns import matches, shortest_match
+from rest.safety import is_safe, writes_only_its_own
 from toolkit.exchange import Ending, Request, Response
 
 CRASH = Symptom(Kind.CRASH, "500")

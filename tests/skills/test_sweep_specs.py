@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from api_sweep.mapping import NothingFound, map_api
+from rest.mapping import NothingFound, map_api
 from toolkit.errors import UsageError
 
 

@@ -40,9 +40,7 @@ def copy_package(folder: Path) -> list[str]:
     return [*copies, *freeze(folder, caution)]
 
 
-def write_script(
-    path: Path, tab: Tab, steps: list[Step], check: str, signature: str, careful: bool = True
-) -> None:
+def script_source(tab: Tab, steps: list[Step], check: str, signature: str, careful: bool = True) -> str:
     """`check` is a name such as `checks.overflow`."""
     reachable = {tab.site.origin, *tab.site.answering}
     refused = tab.refused | tab.visitor.refused
@@ -53,15 +51,13 @@ def write_script(
         "usual": sorted(tab.obstacles),
     }
     arguments = ["SIGNATURE", "attempt", *(f"{name}={value!r}" for name, value in options.items() if value)]
-    script = _TEMPLATE.format(
+    return _TEMPLATE.format(
         module=check.partition(".")[0],
         signature=signature,
         steps="\n".join(f"    await tab.{call(step)}" for step in steps),
         check=check,
         arguments=", ".join([*arguments, *([] if careful else ["careful=False"])]),
     )
-    path.write_text(script, encoding="utf-8")
-    path.chmod(0o755)
 
 
 def call(step: Step) -> str:

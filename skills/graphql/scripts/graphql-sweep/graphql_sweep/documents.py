@@ -4,11 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from api_logic.model import Endpoint, Input
-from api_logic.session import Call, Slot
-from api_sweep.cases import TAG
-from api_sweep.operations import Operation, Schema, words
-from api_sweep.samples import Sampler
 from graphql import (
     GraphQLArgument,
     GraphQLEnumType,
@@ -26,6 +21,11 @@ from graphql import (
     get_nullable_type,
     is_leaf_type,
 )
+from logic.model import Endpoint, Input
+from logic.session import Call, Slot
+from rest.cases import TAG
+from rest.operations import Operation, Schema, words
+from rest.samples import Sampler
 
 Argument = GraphQLArgument | GraphQLInputField
 Selection = dict[str, "Selection"]  # by the text of a field or a fragment; empty for a leaf

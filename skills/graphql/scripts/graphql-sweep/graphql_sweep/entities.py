@@ -6,11 +6,11 @@ A mutation is used only if it creates an object, or names nothing but objects th
 from contextlib import suppress
 from typing import Any
 
-from api_logic.inquiry import Session
-from api_logic.model import Collection, Endpoint, Entity, Model
-from api_logic.session import Answer, Inconclusive, Kind, Slot, at, objects
-from api_sweep.operations import words
 from graphql import GraphQLNamedType, GraphQLObjectType, get_named_type, is_leaf_type
+from logic.inquiry import Session
+from logic.model import Collection, Endpoint, Entity, Model
+from logic.session import Answer, Inconclusive, Kind, Slot, at, objects
+from rest.operations import words
 from toolkit.scope import Scope
 
 from graphql_sweep.documents import Root, Selection, fields_of, is_list, select

@@ -1,9 +1,9 @@
-"""What a GraphQL answer admits to. Repro scripts carry this code: see `api_logic.oracles`."""
+"""What a GraphQL answer admits to. Repro scripts carry this code: see `logic.oracles`."""
 
 import re
 from typing import Any
 
-from api_logic.session import Answer, Api, Call, Defect, Slot, at, objects
+from logic.session import Answer, Api, Call, Defect, Slot, at, objects
 
 # A resolver refuses and crashes through the same `errors`, so only a runtime's own words count.
 CRASHES = (

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from api_logic.inquiry import Session
-from api_logic.model import Check, Input
-from api_logic.session import Answer, Call, Inconclusive, Slot, at, objects
-from api_sweep.oracles import TRACES
-from api_sweep.safety import asks_to_wait
-from api_sweep.samples import address_kind
-from api_sweep.schemas import kind
 from graphql import GraphQLList, GraphQLNonNull, GraphQLSchema, get_nullable_type
+from logic.inquiry import Session
+from logic.model import Check, Input
+from logic.session import Answer, Call, Inconclusive, Slot, at, objects
+from rest.oracles import TRACES
+from rest.safety import asks_to_wait
+from rest.samples import address_kind
+from rest.schemas import kind
 from toolkit import output
 
 from graphql_sweep import oracles

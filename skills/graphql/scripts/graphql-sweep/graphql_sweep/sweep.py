@@ -4,9 +4,9 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-from api_logic.inquiry import Inquiry, Session, leftovers
-from api_logic.session import Inconclusive
 from graphql import GraphQLSchema
+from logic.inquiry import Inquiry, Session, leftovers
+from logic.session import Inconclusive
 from toolkit import caution, output
 from toolkit.client import Client
 

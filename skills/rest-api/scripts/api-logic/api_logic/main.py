@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterator
 
-from api_sweep.discovery import find_spec
-from api_sweep.documents import SIZE_LIMIT
-from api_sweep.mapping import NothingFound, map_api
+from logic.inquiry import Inquiry, leftovers
+from logic.model import Model
+from rest.discovery import find_spec
+from rest.documents import SIZE_LIMIT
+from rest.mapping import NothingFound, map_api
 from toolkit import output
 from toolkit.command import Job
 from toolkit.errors import Unfit
 from toolkit.exchange import is_json
 
-from api_logic.inquiry import Inquiry, leftovers
-from api_logic.model import Model
-from api_logic.rest import Reader
+from api_logic.reading import Reader
 
 NAME = "api-logic"
 

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from api_sweep.cases import ABSENT, TAG, Case, Own, Slot, name_of, schema_at
-from api_sweep.operations import Operation, Schema, words
-from api_sweep.oracles import Kind, Symptom
+from rest.cases import ABSENT, TAG, Case, Own, Slot, name_of, schema_at
+from rest.operations import Operation, Schema, words
+from rest.oracles import Kind, Symptom
+from rest.samples import Sampler
+from rest.schemas import kind
+
 from api_sweep.probes import guessed_names
-from api_sweep.samples import Sampler
-from api_sweep.schemas import kind
 
 _ANY_NAME = "*"  # for a name that was made up, and would differ in the next run
 _NUL, _BAD_UNICODE, _OTHER = "holds a NUL", "is not valid Unicode", "has an unforeseen value"

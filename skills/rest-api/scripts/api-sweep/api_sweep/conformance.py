@@ -3,9 +3,8 @@
 from typing import Any
 
 import jsonschema_rs
+from rest.operations import Operation, Schema
 from toolkit.exchange import Ending, Response, is_json
-
-from api_sweep.operations import Operation, Schema
 
 _CHECKS_AN_OPERATION = 20
 

@@ -1,23 +1,16 @@
 """Writes a confirmed defect up: its record, its script and the exchange that showed it."""
 
-import hashlib
-import re
-from pathlib import Path
-from typing import Any
+from rest.cases import Case
+from rest.oracles import Kind
+from rest.stage import Stage, Step
+from rest.survey import Baseline
+from toolkit.finding import Finding, save_script
+from toolkit.output import line
+from toolkit.transcripts import brief, outcome, transcript
 
-from toolkit.client import PATIENCE
-from toolkit.exchange import Ending, Request, Response
-from toolkit.output import clip, line
-
-from api_sweep.cases import Case
 from api_sweep.causes import Cause
-from api_sweep.oracles import Kind
 from api_sweep.repro import Script
-from api_sweep.stage import Stage, Step
-from api_sweep.survey import Baseline
 
-FOLDER = Path("api-sweep")
-_SHOWN_HEADERS = ("content-type", "content-length", "transfer-encoding", "server")
 _WORDING = {
     Kind.CRASH: (
         "answers {}",
@@ -58,61 +51,30 @@ def summary(cause: Cause) -> str:
 
 def write_up(
     cause: Cause, steps: list[Step], witness: Case | None, baseline: Baseline, stage: Stage
-) -> dict[str, Any]:
+) -> Finding:
     symptom, label = cause.symptom, cause.operation.label
     _, expected, basis = _WORDING[symptom.kind]
     exception = f" ({symptom.trace.exception})" if symptom.trace and symptom.trace.exception else ""
     signature = line(summary(cause) + exception)
-    digest = hashlib.sha256(ascii((label, signature)).encode()).hexdigest()[:6]
-    words = re.findall(
-        r"[a-z0-9]+", f"{label} {symptom.kind} {cause.slots[0][-1] if cause.slots else ''}".lower()
-    )
-    stem = FOLDER / f"{'-'.join(words)[:80]}-{digest}"
-    script, evidence = stem.with_suffix(".py"), stem.with_suffix(".txt")
-    FOLDER.mkdir(exist_ok=True)
-    source = Script(stage.client.settings, steps, witness, baseline).text(
-        symptom, signature, stage.creates(steps[-1].case)
-    )
-    script.write_text(source, encoding="utf-8")
-    script.chmod(0o755)
+    script = Script(stage.client.settings, steps, witness, baseline)
+    source = script.text(symptom, signature, stage.creates(steps[-1].case))
+    name = f"{label} {symptom.kind} {cause.slots[0][-1] if cause.slots else ''}"
+    repro = save_script("api-sweep", name, label, signature, source)
+    evidence = repro.with_suffix(".txt")
     evidence.write_text("\n".join(transcript(step.response) for step in steps), encoding="utf-8")
     leaks = symptom.kind is Kind.CRASH and symptom.trace
-    return {
-        "title": line(f"{label} {summary(cause)}" + (", and shows a stack trace" if leaks else "")),
-        "severity": _severity(cause),
-        "where": line(label),
-        "expected": expected,
-        "actual": clip(f"{brief(steps[-1].response.request)}: {_outcome(steps[-1].response)}", 4000),
-        "basis": basis,
-        "steps": [line(f"Send {brief(step.response.request)}", 1000) for step in steps[-50:]],
-        "repro": str(script),
-        "signature": signature,
-        "evidence": [str(evidence)],
-    }
-
-
-def suggestion(title: str, expected: str, observations: list[str]) -> dict[str, Any]:
-    listed = [f"- {line(text, 240)}" for text in observations]
-    while len(text := "\n".join(listed)) > 3900:
-        listed.pop()
-    more = len(observations) - len(listed)
-    return {
-        "kind": "suggestion",
-        "title": title,
-        "severity": "low",
-        "where": "the API as a whole",
-        "expected": expected,
-        "actual": text + (f"\n- and {more} more" if more else ""),
-    }
-
-
-def brief(request: Request) -> str:
-    text = f"{request.method} {clip(request.path, 300)}"
-    extras = [f"{k}: {v}" for k, v in request.headers.items() if not v.startswith("application/json")]
-    if request.user != 0:
-        extras.append("no credential" if request.user is None else f"credential {request.user + 1}")
-    extras += [f"body {line(request.body.decode(errors='backslashreplace'), 400)}"] if request.body else []
-    return f"{text} with {' and '.join(extras)}" if extras else text
+    return Finding(
+        title=f"{label} {summary(cause)}" + (", and shows a stack trace" if leaks else ""),
+        severity=_severity(cause),
+        where=label,
+        expected=expected,
+        actual=f"{brief(steps[-1].response.request)}: {outcome(steps[-1].response)}",
+        basis=basis,
+        steps=[f"Send {brief(step.response.request)}" for step in steps],
+        repro=repro,
+        signature=signature,
+        evidence=[str(evidence)],
+    )
 
 
 def _severity(cause: Cause) -> str:
@@ -121,38 +83,3 @@ def _severity(cause: Cause) -> str:
     if kind in (Kind.CRASH, Kind.DROP, Kind.CUT):
         return "high" if not cause.slots or cause.after or cause.symptom.trace else "medium"
     return "high" if kind is Kind.HANG else "medium"
-
-
-def _outcome(response: Response) -> str:
-    if response.ending is Ending.SILENT:
-        return f"no answer within {PATIENCE:g} s."
-    if response.ending is Ending.DROPPED:
-        return "the connection closed before any answer."
-    if response.ending in (Ending.CUT, Ending.STALLED):
-        length = response.headers.get("content-length")
-        got = (
-            f"{len(response.body)} of {length} bytes"
-            if length
-            else f"{len(response.body)} bytes, with no last chunk"
-        )
-        return f"status {response.status}, then the body stopped after {got}."
-    excerpt = line(
-        response.message if "html" in response.media_type else " ".join(response.text[:2000].split()), 300
-    )
-    return f"status {response.status}, {response.media_type or 'no Content-Type'}: {excerpt or '(no body)'}"
-
-
-def transcript(response: Response) -> str:
-    """Only headers that describe the body are kept: others may hold a session."""
-    request = response.request
-    lines = [f"> {request.method} {request.path}", *(f"> {k}: {v}" for k, v in request.headers.items())]
-    lines += [clip(request.body.decode(errors="backslashreplace"), 4000)] if request.body else []
-    if response.status:
-        lines += [
-            f"< {response.status}",
-            *(f"< {k}: {v}" for k, v in response.headers.items() if k in _SHOWN_HEADERS),
-        ]
-        lines.append(clip(response.text, 6000))
-    if response.ending is not Ending.WHOLE:
-        lines.append(f"! {_outcome(response)}")
-    return clip("\n".join(lines), 16_000) + "\n"

@@ -8,10 +8,10 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from api_sweep.cases import ABSENT, TAG, Case, Own, Slot, leaves, schema_at
-from api_sweep.operations import Operation, Schema
-from api_sweep.safety import asks_to_wait, identity_of
-from api_sweep.samples import ADDRESSES, address_kind
+from rest.cases import ABSENT, TAG, Case, Own, Slot, leaves, schema_at
+from rest.operations import Operation, Schema
+from rest.safety import asks_to_wait, identity_of
+from rest.samples import ADDRESSES, address_kind
 
 
 def has_inputs(operation: Operation) -> bool:

@@ -1,10 +1,10 @@
 """The command: map, sweep, clean up, and account for what was left out."""
 
+from rest.mapping import ApiMap, map_api, map_spec
 from toolkit import output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 
-from api_sweep.mapping import ApiMap, map_api, map_spec
 from api_sweep.sweep import Sweep
 
 

@@ -5,15 +5,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from rest.cases import ABSENT, Case, Slot, name_of
+from rest.openapi import MULTIPART
+from rest.operations import Operation, Schema, words
+from rest.safety import asks_to_wait, is_pinned
+from rest.samples import Sampler
+from rest.schemas import concrete, kind
 from toolkit import caution
 from toolkit.exchange import is_json
-
-from api_sweep.cases import ABSENT, Case, Slot, name_of
-from api_sweep.openapi import MULTIPART
-from api_sweep.operations import Operation, Schema, words
-from api_sweep.safety import asks_to_wait, is_pinned
-from api_sweep.samples import Sampler
-from api_sweep.schemas import concrete, kind
 
 Ranked = list[list[Any]]  # values to try, by round
 

@@ -3,16 +3,15 @@
 import re
 from typing import Any
 
+from rest.cases import TAG, Case, Own, render, sends_json
+from rest.operations import noun
+from rest.oracles import MAGIC, Kind, Symptom
+from rest.resources import Resource
+from rest.stage import Step, removal
+from rest.survey import Baseline
 from toolkit.client import HEADERS, PATIENCE
 from toolkit.scripts import SERVED
 from toolkit.settings import Settings, is_under
-
-from api_sweep.cases import TAG, Case, Own, render, sends_json
-from api_sweep.operations import noun
-from api_sweep.oracles import MAGIC, Kind, Symptom
-from api_sweep.resources import Resource
-from api_sweep.stage import Step, removal
-from api_sweep.survey import Baseline
 
 _MARK = re.compile(rf"({TAG}|prelude0own\d+x)")
 _MODULES = ("atexit", "http.client", "json", "os", "re", "sys", "xml.dom.minidom")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from api_sweep.cases import ABSENT, TAG, Case, Slot
+from rest.cases import ABSENT, TAG, Case, Slot
 
 _MAX_TRIES = 40
 

@@ -7,25 +7,26 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from rest.cases import Case
+from rest.mapping import ApiMap, unit_of
+from rest.operations import Operation
+from rest.oracles import Kind
+from rest.resources import Catalogue
+from rest.safety import why_left_out, why_out_of_scope
+from rest.stage import Stage
+from rest.survey import Baseline, Survey
+from rest.workers import Job, run_all
 from toolkit import caution, output
 from toolkit.client import Client
 from toolkit.errors import TargetError
 from toolkit.exchange import Ending
+from toolkit.finding import suggest
+from toolkit.transcripts import brief
 
-from api_sweep.cases import Case
 from api_sweep.conformance import Conformance
-from api_sweep.findings import brief, suggestion
 from api_sweep.fuzz import Fuzzer, fit, has_inputs
-from api_sweep.mapping import ApiMap, unit_of
-from api_sweep.operations import Operation
-from api_sweep.oracles import Kind
-from api_sweep.resources import Catalogue
-from api_sweep.safety import why_left_out, why_out_of_scope
-from api_sweep.stage import Stage
-from api_sweep.survey import Baseline, Survey
 from api_sweep.triage import Triage
 from api_sweep.trial import Bench, Trial
-from api_sweep.workers import Job, run_all
 
 _UNANSWERED_BEFORE_DOUBT = 12
 
@@ -223,12 +224,12 @@ class Sweep:
         unproven = [text for o, text in triage.unexplained.copy().items() if o not in reported]
         if failures := sorted([*triage.folded.copy().values(), *unproven]):
             expected = "Check these when mending the findings: they seem to share a cause, or did not repeat."
-            output.finding(
-                suggestion("More requests fail, without a script of their own", expected, failures)
+            suggest(
+                "More requests fail, without a script of their own", "the API as a whole", expected, failures
             )
         if mismatches := [*sorted(self._bench.conformance.mismatches.copy().values()), *self._api.flaws]:
             expected = "A valid spec that describes what the API answers."
-            output.finding(suggestion("The spec has flaws, or differs from the API", expected, mismatches))
+            suggest("The spec has flaws, or differs from the API", "the API as a whole", expected, mismatches)
 
 
 def _why_unusable(baseline: Baseline) -> str | None:

@@ -4,18 +4,17 @@ import threading
 import time
 from dataclasses import replace
 
-from toolkit import output
+from rest.cases import TAG, Case, Own, Slot, leaves
+from rest.operations import Operation
+from rest.oracles import Kind, Symptom, judge
+from rest.safety import is_safe
+from rest.stage import Stage, Step, Unplayable
+from rest.survey import Baseline
 from toolkit.client import PATIENCE
 
-from api_sweep.cases import TAG, Case, Own, Slot, leaves
 from api_sweep.causes import Cause, covered_by, diagnose
 from api_sweep.findings import summary, write_up
-from api_sweep.operations import Operation
-from api_sweep.oracles import Kind, Symptom, judge
-from api_sweep.safety import is_safe
 from api_sweep.shrink import shrink
-from api_sweep.stage import Stage, Step, Unplayable
-from api_sweep.survey import Baseline
 
 _MAX_FINDINGS = 100
 
@@ -100,7 +99,7 @@ class Triage:
         with self._lock:
             if not self._is_known(cause):
                 self.causes.append(cause)
-                output.finding(write_up(cause, steps, witness, self._baselines[case.operation], self._stage))
+                write_up(cause, steps, witness, self._baselines[case.operation], self._stage).report()
 
     def _fails_alone(self, case: Case, symptom: Symptom) -> list[Step] | None:
         """Between two failures the ordinary request must work, or the target was only having a bad moment."""

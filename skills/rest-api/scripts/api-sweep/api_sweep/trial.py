@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
+from rest.cases import Case, Own, Slot
+from rest.oracles import Kind, Symptom, judge
+from rest.safety import is_safe
+from rest.stage import Scene, Stage, Unplayable
+from rest.survey import Baseline, obstacle_to
+from rest.workers import attempt
 from toolkit.errors import OutOfTime
 from toolkit.exchange import Ending, Response
 
-from api_sweep.cases import Case, Own, Slot
 from api_sweep.conformance import Conformance
-from api_sweep.oracles import Kind, Symptom, judge
 from api_sweep.probes import one_guess_at_a_time, probes
-from api_sweep.safety import is_safe
-from api_sweep.stage import Scene, Stage, Unplayable
-from api_sweep.survey import Baseline, obstacle_to
 from api_sweep.triage import Triage, suspicious_after
-from api_sweep.workers import attempt
 
 MAX_LEFT_BEHIND = 100
 _MAX_HANGS = 6

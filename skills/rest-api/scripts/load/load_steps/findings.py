@@ -3,21 +3,19 @@
 A rerun is not marked as load, so a script keeps within the scope's ordinary rate.
 """
 
-import hashlib
 import subprocess
 import sys
-from pathlib import Path
 
 from toolkit import output
 from toolkit.client import Client
 from toolkit.exchange import Request
+from toolkit.finding import Finding, save_script
 from toolkit.scripts import SERVED
 
 from load_steps.wrk import Failures, Step
 
 NOTHING = "/prelude-no-such-page"
 _STARVED = "(?i)database|pool"  # as in step.lua
-_FOLDER = Path("load")
 _HEAD = '''#!/usr/bin/env python3
 """Prints the signature and exits 1 while the API at PRELUDE_TARGET has this defect."""
 import http.client, os, re, statistics, sys, time
@@ -104,18 +102,25 @@ def is_slower(client: Client, where: str, path: str, earlier: float, now: float,
     )
 
 
-def _report(client: Client, path: str, body: str, **record: str) -> bool:
-    where, signature = output.line(record["where"], 150), record["signature"]
+def _report(
+    client: Client,
+    path: str,
+    body: str,
+    *,
+    where: str,
+    signature: str,
+    severity: str,
+    expected: str,
+    actual: str,
+    basis: str,
+) -> bool:
+    where = output.line(where, 150)
     credential = client.settings.credential
     headers = f"{{{credential.header!r}: os.environ[{credential.variable!r}]}}" if credential else "{}"
-    digest = hashlib.sha256(ascii((where, signature)).encode()).hexdigest()[:6]
-    script = _FOLDER / f"{'-'.join(signature.split()[:2])}-{digest}.py"
-    _FOLDER.mkdir(exist_ok=True)
     ordinary = client.send(Request("GET", path, cleared=path))  # a page may have a place to sign in
     usual = ordinary.obstacle if ordinary.succeeded else None
     head = _HEAD.format(signature=signature, path=path, headers=headers, usual=usual)
-    script.write_text(head + SERVED + body, encoding="utf-8")
-    script.chmod(0o755)
+    script = save_script("load", " ".join(signature.split()[:2]), where, signature, head + SERVED + body)
     try:
         done = subprocess.run(
             [sys.executable, script], capture_output=True, text=True, timeout=client.remaining - 0.2
@@ -124,5 +129,14 @@ def _report(client: Client, path: str, body: str, **record: str) -> bool:
     except subprocess.TimeoutExpired:
         shown = True  # it was measured once, and the reruns will tell
     if shown:
-        output.finding(record | {"title": f"{where} {signature}", "where": where, "repro": str(script)})
+        Finding(
+            title=f"{where} {signature}",
+            severity=severity,
+            where=where,
+            expected=expected,
+            actual=actual,
+            basis=basis,
+            repro=script,
+            signature=signature,
+        ).report()
     return shown

@@ -5,16 +5,16 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 
-from api_sweep.cases import render
-from api_sweep.findings import suggestion
-from api_sweep.mapping import NothingFound, map_api
-from api_sweep.safety import why_left_out
-from api_sweep.samples import Sampler
+from rest.cases import render
+from rest.mapping import NothingFound, map_api
+from rest.safety import why_left_out
+from rest.samples import Sampler
 from toolkit import output
 from toolkit.client import Client
 from toolkit.command import Job
 from toolkit.errors import Unfit
 from toolkit.exchange import Ending, Request
+from toolkit.finding import suggest
 from toolkit.scope import Load
 
 from load_steps import findings
@@ -77,7 +77,7 @@ class _LoadTest:
             output.looked_at(performance=f"Rising load was put on {', '.join(self._measured)}.")
         if self._remarks:
             expected = "No errors under the allowed load, and times like the earlier run's."
-            output.finding(suggestion("Load shows errors or slower answers", expected, self._remarks))
+            suggest("Load shows errors or slower answers", "the API as a whole", expected, self._remarks)
 
     def _choose(self, spec: str | None) -> dict[str, str]:
         """Those that fail in one small crowd, then those of the earlier run, then the longest answers."""

@@ -10,7 +10,7 @@ from playwright.async_api import Dialog, Locator, Page
 from visit import checks
 from visit.addresses import local, origin
 from visit.login import arrive, users
-from visit.script import copy_package, write_script
+from visit.script import copy_package, script_source
 from visit.site import Site
 from visit.tab import Tab
 
@@ -125,9 +125,11 @@ class Session:
             raise Mistake("There are no steps yet. Open a page first, with `browser go /`.")
         files = copy_package(Path(file).parent)
         await self.tab.take_stock()
-        write_script(
-            Path(file), self.tab, self.tab.steps, "checks.script_errors", "SAY WHAT IS WRONG", careful=False
+        source = script_source(
+            self.tab, self.tab.steps, "checks.script_errors", "SAY WHAT IS WRONG", careful=False
         )
+        Path(file).write_text(source, encoding="utf-8")
+        Path(file).chmod(0o755)
         return (
             f"Wrote {file}. Set SIGNATURE, and end `attempt` with a check from `browser check`, or with\n"
             '`return {SIGNATURE: "what was seen"} if wrong else {}`. `tab.page` is the Playwright page.\n'

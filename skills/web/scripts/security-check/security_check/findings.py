@@ -1,12 +1,12 @@
 """Prints a finding and writes its script."""
 
-import hashlib
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolkit import output
 from toolkit.exchange import Response
+from toolkit.finding import Finding, save_script
 from toolkit.scope import Credential
 from toolkit.scripts import SERVED
 from visit.addresses import route
@@ -170,34 +170,15 @@ def _report(
 
         imports += "\nfrom visit.proof import session_cookies\n"
         files += copy_package(FOLDER)
-    script = FOLDER / f"check-{hashlib.sha256(title.encode()).hexdigest()[:6]}.py"
-    script.write_text(
-        _HEAD.format(imports=imports, signature=title, served=SERVED) + code + _TAIL, encoding="utf-8"
-    )
-    script.chmod(0o755)
-    output.finding(
-        {
-            "title": title,
-            "severity": severity,
-            "where": output.line(where),
-            "expected": expected,
-            "actual": output.clip(actual, 2000),
-            "repro": str(script),
-            "signature": title,
-            "files": files,
-            "timeout_s": 240 if scans or who.user else 60,
-        }
-    )
-
-
-def suggest(advice: list[str]) -> None:
-    output.finding(
-        {
-            "kind": "suggestion",
-            "title": "Headers and cookies could be hardened",
-            "severity": "low",
-            "where": "Response headers",
-            "expected": "The usual hardening headers. A proxy in front of production may already add them.",
-            "actual": output.clip("\n".join(advice), 4000),
-        }
-    )
+    source = _HEAD.format(imports=imports, signature=title, served=SERVED) + code + _TAIL
+    Finding(
+        title=title,
+        severity=severity,
+        where=where,
+        expected=expected,
+        actual=actual,
+        repro=save_script(FOLDER.name, "check", where, title, source),
+        signature=title,
+        files=files,
+        timeout_s=240 if scans or who.user else 60,
+    ).report()

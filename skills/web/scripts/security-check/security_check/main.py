@@ -8,6 +8,7 @@ from toolkit import caution, output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 from toolkit.exchange import Request, Response
+from toolkit.finding import suggest
 from visit.addresses import route
 
 from security_check import findings, hardening, probes, scanner
@@ -182,7 +183,8 @@ class _Checker:
             }
         )
         if advice:
-            findings.suggest(advice)
+            expected = "The usual hardening headers. A proxy in front of production may already add them."
+            suggest("Headers and cookies could be hardened", "Response headers", expected, advice)
 
     def _scan(self, module: str, answers: list[Response]) -> None:
         name, ordinary = self.to_do[0], {each.request.path: each for each in answers}

@@ -1,20 +1,19 @@
 """Turns symptoms into findings: one for each cause, with its screenshot and its script."""
 
 import asyncio
-import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from playwright.async_api import Error
 from toolkit import output
+from toolkit.finding import Finding, save_script, suggest
 from visit import checks, echoes
 from visit.addresses import route
 from visit.checks import Symptom, Symptoms
-from visit.script import copy_package, write_script
+from visit.script import copy_package, script_source
 from visit.tab import Step, Tab
 
 from web_crawl.coverage import is_served
@@ -64,7 +63,7 @@ class Findings:
         self._made: set[Check] = set()
         self._places: dict[tuple[str, str], list[str]] = {}
         self._counts: Counter[Check] = Counter()
-        self._held: list[tuple[dict[str, Any], list[str]]] = []
+        self._held: list[tuple[Finding, list[str]]] = []
         self._surplus: list[str] = []
 
     @property
@@ -90,19 +89,12 @@ class Findings:
         output.looked_at(
             **{spot: said for check, (spot, said) in _BLIND_SPOTS.items() if check in self._made}
         )
-        for record, places in self._held:
-            record["actual"] = output.clip(f"{record['actual']}\nPages: {', '.join(sorted(places))}", 4000)
-            output.finding(record)
+        for finding, places in self._held:
+            replace(finding, actual=f"{finding.actual}\nPages: {', '.join(sorted(places))}").report()
         if self._surplus:
-            output.finding(
-                {
-                    "kind": "suggestion",
-                    "title": "More failures of the kinds that were reported",
-                    "severity": "low",
-                    "where": _ALL_PAGES,
-                    "expected": "They go when the reported ones are mended. Crawl again then.",
-                    "actual": output.clip("\n".join(sorted(self._surplus)), 4000),
-                }
+            expected = "They go when the reported ones are mended. Crawl again then."
+            suggest(
+                "More failures of the kinds that were reported", _ALL_PAGES, expected, sorted(self._surplus)
             )
 
     async def _add(
@@ -113,37 +105,33 @@ class Findings:
         if self._counts[check] > kind.limit:
             self._surplus += [f"{place}: {signature}"][: 50 - len(self._surplus)]
             return
-        digest = hashlib.sha256((place + signature).encode()).hexdigest()[:6]
-        name = f"{check.__name__.replace('_', '-')}-{digest}"
-        script, files = FOLDER / f"{name}.py", copy_package(FOLDER)
         module = check.__module__.removeprefix("visit.")
-        write_script(script, tab, list(journey.steps), f"{module}.{check.__name__}", signature)
+        source = script_source(tab, list(journey.steps), f"{module}.{check.__name__}", signature)
+        script = save_script(FOLDER.name, check.__name__, place, signature, source)
         cause = (
             f" after {journey.filling} in {journey.what}" if journey.filling and not kind.of_a_form else ""
         )
-        record = {
-            "title": output.line(
-                f"{signature}{cause}" if place in signature else f"{signature}{cause} ({place})"
-            ),
-            "severity": symptom.severity or kind.severity,
+        finding = Finding(
+            title=f"{signature}{cause}" if place in signature else f"{signature}{cause} ({place})",
+            severity=symptom.severity or kind.severity,
             # Which page shows a shared fault first varies, and a fingerprint must not.
-            "where": output.line(place) if kind.of_a_form else _ALL_PAGES,
-            "expected": kind.expected,
-            "actual": output.clip(symptom.detail, 2000),
-            "steps": [
+            where=place if kind.of_a_form else _ALL_PAGES,
+            expected=kind.expected,
+            actual=output.clip(symptom.detail, 2000),
+            steps=[
                 *([f"Log in as {journey.user}"] if journey.user else []),
                 *map(_in_words, journey.steps[-45:]),
             ],
-            "repro": str(script),
-            "signature": signature,
-            "files": files,
-            "timeout_s": 240,  # several reruns start their browsers at once
-            "evidence": await _screenshot(tab, symptom, script.with_suffix(".png")),
-        }
+            repro=script,
+            signature=signature,
+            files=copy_package(FOLDER),
+            timeout_s=240,  # several reruns start their browsers at once
+            evidence=await _screenshot(tab, symptom, script.with_suffix(".png")),
+        )
         if check is checks.accessibility:
-            self._held.append((record | {"title": signature}, places))
+            self._held.append((replace(finding, title=signature), places))
         else:
-            output.finding(record)
+            finding.report()
 
 
 def _in_words(step: Step) -> str:

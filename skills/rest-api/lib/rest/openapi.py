@@ -1,0 +1,171 @@
+"""Reads the operations out of Swagger 2 and OpenAPI 3, forgiving what can be forgiven."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from toolkit.exchange import is_json
+
+from rest.documents import Documents
+from rest.operations import VARIABLE, Operation, Parameter, Schema
+from rest.schemas import concrete, inline, kind, small_json
+
+MAX_OPERATIONS = 5000
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+_METHODS = ("get", "head", "options", "post", "put", "patch", "delete")
+_SEPARATORS = {"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "spaceDelimited": " ", "pipeDelimited": "|"}
+# These carry credentials, frame the request, or change its method or its host.
+_RESERVED = re.compile(
+    r"authorization|cookie|host|connection|upgrade|expect|te|content-(type|length)|transfer-encoding"
+    r"|proxy-.*|prelude-.*|_method|x-.*method.*",
+    re.IGNORECASE,
+)
+
+
+def is_spec(content: Any) -> bool:
+    if not isinstance(content, dict):
+        return False
+    return ("openapi" in content or "swagger" in content) and isinstance(content.get("paths"), dict)
+
+
+def declared_prefix(spec: dict[str, Any]) -> str:
+    """The path of the spec's first server. Its host is never used."""
+    server = _mapping(next(iter(_sequence(spec.get("servers"))), None))
+    variables = _mapping(server.get("variables"))
+    url = _text(spec.get("basePath")) or _text(server.get("url"))
+    url = VARIABLE.sub(lambda match: _text(_mapping(variables.get(match[1])).get("default")), url)
+    try:
+        path = urlsplit(url).path.removeprefix(".").strip("/")
+    except ValueError:
+        return ""
+    return f"/{path}" if path else ""
+
+
+def read_operations(documents: Documents) -> list[Operation]:
+    operations: list[Operation] = []
+    for path, raw in documents.content["paths"].items():
+        if not isinstance(path, str) or path.startswith("x-"):
+            continue
+        if len(operations) >= MAX_OPERATIONS:
+            break
+        item, url = documents.follow(raw, documents.root)
+        template = "/" + re.split(r"\{\?|[?#]", path)[0].lstrip("/")
+        for method in _METHODS:
+            if isinstance(item.get(method), dict):
+                operation = Operation(method.upper(), template)
+                _fill(operation, documents, item[method], _sequence(item.get("parameters")), url)
+                operations.append(operation)
+    return operations
+
+
+def _fill(
+    operation: Operation, documents: Documents, node: dict[Any, Any], shared: list[Any], url: str
+) -> None:
+    operation.description = f"{_text(node.get('summary'))} {_text(node.get('description'))}"[:2000]
+    declared = {}
+    for raw in shared + _sequence(node.get("parameters")):
+        parameter, home = documents.follow(raw, url)
+        declared[_text(parameter.get("in")), _text(parameter.get("name"))] = parameter, home
+    for name in operation.items:
+        if ("path", name) not in declared:
+            documents.flaw(f"{operation.path} does not declare its variable {name}")
+            declared["path", name] = {}, url
+
+    consumes = [_text(t) for t in _sequence(node.get("consumes") or documents.content.get("consumes"))]
+    form: Schema = {"type": ["object"], "properties": {}, "required": []}
+    for (location, name), (parameter, home) in declared.items():
+        schema = _schema(documents, parameter, home)
+        required = parameter.get("required") is True or location == "path"
+        if location == "body":
+            operation.body, operation.media_type = schema, _preferred(consumes)
+        elif location == "formData":
+            form["properties"][name] = schema
+            form["required"] += [name] if required else []
+            upload = MULTIPART in consumes or any(
+                s.get("format") == "binary" for s in form["properties"].values()
+            )
+            operation.body, operation.media_type = form, MULTIPART if upload else FORM
+        elif _can_send(operation, location, name):
+            separator = _separator(parameter, swagger="swagger" in documents.content)
+            whole = Parameter(
+                location, name, schema, required, separator, _text(parameter.get("description"))[:500]
+            )
+            operation.parameters += _spread(whole, parameter)
+
+    body, home = documents.follow(node.get("requestBody"), url)
+    if content := _mapping(body.get("content")):
+        operation.media_type = _preferred([_text(t) for t in content])
+        media = _mapping(content.get(operation.media_type) or next(iter(content.values())))
+        operation.body = _schema(documents, {"schema": {}} | media, home)
+    if not operation.writes:
+        operation.body = None
+
+    for status, raw in list(_mapping(node.get("responses")).items())[:100]:
+        code = str(status).upper()
+        operation.responses[code] = _response_schema(documents, raw, url) if code.startswith("2") else None
+
+
+def _response_schema(documents: Documents, raw: Any, url: str) -> Schema | None:
+    response, home = documents.follow(raw, url)
+    media = [m for name, m in _mapping(response.get("content")).items() if is_json(_text(name))]
+    schema = _mapping(media[0] if media else response).get("schema")
+    return inline(documents, schema, home) if schema else None
+
+
+def _schema(documents: Documents, holder: dict[Any, Any], url: str) -> Schema:
+    """The schema of a parameter or a media type, with the examples that stand beside it."""
+    schema = inline(documents, holder.get("schema", holder), url)
+    named = [
+        documents.follow(e, url)[0].get("value") for e in list(_mapping(holder.get("examples")).values())[:3]
+    ]
+    if examples := [e for e in (holder.get("example"), *named) if e is not None and small_json(e)]:
+        schema["examples"] = examples + schema.get("examples", [])
+    return schema
+
+
+def _can_send(operation: Operation, location: str, name: str) -> bool:
+    if location == "path":
+        return name in operation.items
+    if location == "header":
+        return bool(re.fullmatch(r"[A-Za-z0-9_-]+", name)) and not _RESERVED.fullmatch(name)
+    return location == "query" and name not in ("", "_method")
+
+
+def _separator(parameter: dict[Any, Any], swagger: bool) -> str | None:
+    if swagger:
+        return _SEPARATORS.get(_text(parameter.get("collectionFormat")) or "csv")
+    return _SEPARATORS.get(_text(parameter.get("style")), ",") if parameter.get("explode") is False else None
+
+
+def _spread(parameter: Parameter, raw: dict[Any, Any]) -> list[Parameter]:
+    """An object in the query is one parameter for each of its properties."""
+    schema = concrete(parameter.schema)
+    if parameter.location != "query" or kind(schema) != "object":
+        return [parameter]
+    properties = schema.get("properties") or {"a": schema.get("additionalProperties", {})}
+    deep = raw.get("style") == "deepObject"
+    return [
+        Parameter(
+            "query", f"{parameter.name}[{name}]" if deep else name, child, name in schema.get("required", [])
+        )
+        for name, child in properties.items()
+    ]
+
+
+def _preferred(media_types: list[str]) -> str:
+    usable = [t for t in media_types if re.fullmatch(r"[\w.+-]+/[ -)+-~]+", t, re.ASCII)]
+    ranked = sorted(usable, key=lambda t: (not is_json(t), t != FORM, t != MULTIPART))
+    return ranked[0] if ranked else "application/json"
+
+
+def _mapping(value: Any) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _sequence(value: Any) -> list[Any]:
+    return value[:300] if isinstance(value, list) else []
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""

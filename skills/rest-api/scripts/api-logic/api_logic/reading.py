@@ -1,0 +1,256 @@
+"""Turns what api-sweep's survey learns of a REST API into a model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from logic.model import Collection, Endpoint, Entity, Input, Model
+from logic.role_checks import role_in
+from logic.session import Call, Kind, Slot
+from rest.cases import TAG, Case, Own, blank, render
+from rest.openapi import FORM
+from rest.operations import Operation, Schema, noun, words
+from rest.resources import Catalogue, Resource
+from rest.safety import is_pinned, why_left_out, writes_only_its_own
+from rest.samples import Sampler
+from rest.schemas import concrete, kind
+from rest.stage import Scene, Stage, removal
+from rest.survey import Survey
+from toolkit.client import Client
+from toolkit.exchange import Request, Response, is_json
+
+_SUMMARY = {"stats", "statistics", "summary", "count", "counts", "totals", "overview", "dashboard"}
+_EXPORTS = (".csv", ".xml", "/export", "/export.csv", "/csv")
+
+
+class RoleStage(Stage):
+    """Where the first credential is forbidden it tries the others, and keeps to one that is not."""
+
+    def __init__(self, client: Client, catalogue: Catalogue) -> None:
+        super().__init__(client, catalogue)
+        self._users: dict[Operation, int] = {}
+
+    def user(self, operation: Operation) -> int:
+        if operation in self._users:
+            return self._users[operation]
+        items = [operation.shape + "/{}", *reversed(operation.items.values())]
+        made = [self.catalogue.resources.get(item) for item in items]
+        creators = [o for o in self._users.copy() if o.method == "POST" and o.shape + "/{}" in items]
+        return self._users.get(
+            next((r.create.operation for r in made if r), next(iter(creators), operation)), 0
+        )
+
+    def _request(self, case: Case, scene: Scene) -> Request:
+        return replace(super()._request(case, scene), user=self.user(case.operation))
+
+    def _send(self, case: Case, scene: Scene, timeout: float) -> Response:
+        response = super()._send(case, scene, timeout)
+        for user in range(len(self.client.settings.scope.credentials)):
+            if response.status == 403 and user != response.request.user:
+                other = self.client.send(replace(response.request, user=user), timeout)
+                if other.status not in (0, 401, 403):
+                    self._users[case.operation] = user
+                    return other
+        return response
+
+
+class Reader:
+    def __init__(self, client: Client, operations: list[Operation]) -> None:
+        affordable = client.remaining * min(client.settings.scope.max_rps, 100) * 0.15
+        self._operations, self._beyond = _first_families(operations, affordable)
+        self.stage = RoleStage(client, Catalogue(self._operations))
+        self._catalogue = self.stage.catalogue
+        self._survey = Survey(self.stage, self._operations)
+        self._reads = {o.shape: o for o in self._operations if o.method == "GET" and not o.writes}
+        self._names: dict[str, str] = {}
+
+    def model(self) -> Model:
+        self._survey.read(lambda baseline: None)
+        self._survey.write()
+        model = Model(gaps=[(o.label, "the time allowed only a part of the API") for o in self._beyond])
+        resources = [*self._catalogue.resources.values(), *self._only_listed()]
+        resources = sorted((r for r in resources if _can_encode(r.create.operation)), key=lambda r: r.item)
+        for resource in resources:
+            name = re.sub(r"\W", "", noun(resource.item))
+            taken = name in ("tag", "row", *self._names.values())
+            self._names[resource.item] = f"{name}_{len(self._names) + 1}" if taken else name
+        for resource in resources:
+            if entity := self._entity(resource):
+                model.entities[entity.name] = entity
+        for operation in self._reads.values():
+            self._add_read(model, operation)
+        for operation in self._operations:
+            # Should a reserved write be let through, it must touch only an object of ours.
+            role = role_in(operation.description) if operation.items or not operation.writes else None
+            if role and (endpoint := self._on_own(operation)):
+                model.reserved.setdefault(role, []).append(endpoint)
+        made = {entity.create.label for entity in model.entities.values()}
+        for operation in self._operations:
+            creates = operation.method == "POST" and operation.shape + "/{}" in self._catalogue.variables
+            if creates and operation.label not in made:
+                why = self._survey.left_out.get(operation) or self._why_turned_away(operation)
+                why = why or "no object of its own could be made and found again"
+                model.gaps.append((f"The logic of {operation.label}", why))
+        turned_away = {o.label: why for o in self._reads.values() if (why := self._why_turned_away(o))}
+        model.gaps += [(f"The logic of {label}", why) for label, why in turned_away.items()]
+        return model
+
+    def _why_turned_away(self, operation: Operation) -> str | None:
+        baseline = self._survey.baselines.get(operation)
+        obstacle = baseline.obstacle if baseline else None
+        return obstacle and self.stage.client.settings.why_turned_away(obstacle)
+
+    def _only_listed(self) -> Iterator[Resource]:
+        """Objects with no address of their own are read from their list."""
+        for operation, baseline in self._survey.baselines.items():
+            item = operation.shape + "/{}"
+            is_new = operation.method == "POST" and baseline.response.status == 201
+            if is_new and item not in self._catalogue.variables and operation.shape in self._reads:
+                yield Resource(item, baseline.case, ("id",), None)
+
+    def _entity(self, resource: Resource) -> Entity | None:
+        item, operation = resource.item, resource.create.operation
+        if (create := self._endpoint(resource.create)) is None:
+            return None
+        if resource.locator == "tag" and operation.method == "POST":  # its name is its address
+            names = [slot for slot, value in resource.create.leaves() if value == TAG]
+            create = replace(create, inputs=[each for each in create.inputs if each.slot not in names])
+        read, delete = self._on_own(self._reads.get(item)), self._endpoint(removal(resource))
+        key = None
+        if read is None and isinstance(resource.locator, tuple):
+            read, key = self._on_own(self._reads.get(item.removesuffix("/{}"))), resource.locator[-1]
+        kind = Kind(
+            create.call, resource.locator, read.call if read else None, delete.call if delete else None, key
+        )
+        entity = Entity(self._names[item], kind, create, read, delete)
+        entity.borrows = any(
+            self._catalogue.referent(operation, slot) and not isinstance(value, Own) and value != TAG
+            for slot, value in resource.create.leaves()
+        )
+        for other in self._operations:
+            if [*other.items.values()][-1:] != [item] or other.method not in ("GET", "POST", "PUT", "PATCH"):
+                continue
+            if (other.shape + "/{}" in self._names and other.writes) or not (endpoint := self._on_own(other)):
+                continue
+            if other.shape != item:
+                (entity.actions if other.writes else entity.views).append(endpoint)
+            elif other.method in ("PUT", "PATCH"):
+                entity.updates.append(endpoint)
+        return entity
+
+    def _on_own(self, operation: Operation | None) -> Endpoint | None:
+        """An ordinary request whose path names the tool's own objects."""
+        if operation is None or why_left_out(operation, self.stage.client.settings, self._names):
+            return None
+        baseline = self._survey.baselines.get(operation)
+        case = baseline.case if baseline else blank(operation)
+        return self._endpoint(case.put(("path",), {n: Own(item) for n, item in operation.items.items()}))
+
+    def _add_read(self, model: Model, operation: Operation) -> None:
+        baseline = self._survey.baselines.get(operation)
+        if (
+            not baseline
+            or not baseline.response.succeeded
+            or baseline.obstacle
+            or operation.shape.endswith("{}")
+        ):
+            return
+        item = operation.shape + "/{}"
+        entity = model.entities.get(self._names.get(item, ""))
+        case = baseline.case
+        if entity is None and operation.items:  # under a new object it would be empty
+            case = Sampler(operation, partial(self._catalogue.id_for, operation, own=False)).case()
+        endpoint = self._on_own(operation) if entity else self._endpoint(case)
+        if endpoint is None or not is_json(baseline.response.media_type):
+            return
+        if _SUMMARY & set(words(operation.path)) and not operation.items:
+            model.summaries.append(endpoint)
+        collection = Collection(endpoint, entity.name if entity else None)
+        if (reader := self._reads.get(item)) and reader in self._survey.baselines:
+            call = replace(endpoint.call, path=endpoint.call.path.rstrip("/") + "/{{row}}", query={})
+            collection.item = Endpoint(
+                reader.label, replace(call, path=call.path + "/" * reader.path.endswith("/"))
+            )
+        for suffix in _EXPORTS:
+            if (export := self._reads.get(operation.shape + suffix)) and export in self._survey.baselines:
+                call = replace(
+                    endpoint.call, path=endpoint.call.path.rstrip("/") + suffix, headers={"Accept": "*/*"}
+                )
+                collection.exports.append(
+                    Endpoint(export.label, call.by(self.stage.user(export)), list(self._inputs(export)))
+                )
+        model.collections.append(collection)
+
+    def _endpoint(self, case: Case | None) -> Endpoint | None:
+        if case is None or not _can_encode(case.operation) or not writes_only_its_own(case):
+            return None
+        if any(isinstance(value, Own) and value.item not in self._names for _, value in case.leaves()):
+            return None
+        operation, filled = case.operation, case.filled(self._placeholder)
+        path = render(blank(operation).put(("path",), filled.parts["path"])).path
+        call = Call(
+            operation.method,
+            re.sub(rf"{quote('{{')}(\w+){quote('}}')}", r"{{\1}}", path),
+            query=filled.parts["query"],
+            body=filled.parts.get("body"),
+            headers={name: str(value) for name, value in filled.parts["header"].items()},
+            form=operation.media_type == FORM and operation.body is not None,
+            user=self.stage.user(operation),
+        )
+        if call.body is not None and operation.media_type not in (FORM, "application/json"):
+            call = call.given({("headers", "Content-Type"): operation.media_type})
+        return Endpoint(operation.label, call, list(self._inputs(operation)), operation.description)
+
+    def _placeholder(self, value: Any) -> Any:
+        if isinstance(value, Own):
+            return "{{" + self._names[value.item] + "}}"
+        return value.replace(TAG, "{{tag}}") if isinstance(value, str) else value
+
+    def _inputs(self, operation: Operation) -> Iterator[Input]:
+        for each in operation.parameters:
+            if each.location != "path" and not is_pinned(operation, (each.location, each.name)):
+                slot = ("headers" if each.location == "header" else "query", each.name)
+                yield Input(slot, concrete(each.schema), each.required, each.description)
+        for each_input in _leaves(operation.body or {}, ("body",), required=True):
+            refers = self._catalogue.referent(operation, each_input.slot) and "enum" not in each_input.schema
+            if not is_pinned(operation, each_input.slot) and not refers:
+                yield each_input
+
+
+def _leaves(schema: Schema, slot: Slot, required: bool) -> Iterator[Input]:
+    schema = concrete(schema)
+    if schema.get("readOnly") or len(slot) > 4:
+        return
+    if kind(schema) == "object":
+        for name, child in schema.get("properties", {}).items():
+            is_required = name in schema.get("required", [])
+            if (
+                is_required
+                or kind(concrete(child)) not in ("object", "array")
+                or name in ("data", "attributes")
+            ):
+                yield from _leaves(child, (*slot, name), is_required)
+    elif kind(schema) == "array":
+        if kind(concrete(schema.get("items", {}))) == "object":
+            yield from _leaves(schema["items"], (*slot, 0), required)
+    elif len(slot) > 1:
+        yield Input(slot, schema, required)
+
+
+def _can_encode(operation: Operation) -> bool:
+    return operation.body is None or is_json(operation.media_type) or operation.media_type == FORM
+
+
+def _first_families(operations: list[Operation], most: float) -> tuple[list[Operation], list[Operation]]:
+    """As many operations as the time can survey, keeping together those on one collection; and the rest."""
+    families: dict[str, list[Operation]] = {}
+    for operation in operations:
+        families.setdefault(operation.shape.partition("/{}")[0], []).append(operation)
+    taken: list[Operation] = []
+    beyond: list[Operation] = []
+    for family in sorted(families.values(), key=lambda family: not any(o.writes and o.items for o in family)):
+        (taken if len(taken) < most else beyond).extend(family)
+    return taken, beyond

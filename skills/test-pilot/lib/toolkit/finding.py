@@ -1,0 +1,61 @@
+"""A finding in the shape of `finding_record`, and the file of its script."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from toolkit import output
+from toolkit.output import clip, line
+
+_LONG = 4000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """Without a script it is a suggestion. `where` and `signature` make its fingerprint."""
+
+    title: str
+    severity: str
+    where: str
+    expected: str
+    actual: str
+    basis: str = ""
+    steps: Sequence[str] = ()
+    repro: Path | None = None
+    signature: str = ""
+    files: Sequence[str] = ()
+    evidence: Sequence[str] = ()
+    timeout_s: int | None = None
+
+    def report(self) -> None:
+        """Print it within the host's limits, whatever the target put into its texts."""
+        record = asdict(self) | {
+            "title": line(self.title),
+            "where": line(self.where),
+            "actual": clip(self.actual, _LONG),
+            "steps": [line(step, 1000) for step in self.steps[-50:]],
+            "repro": self.repro and str(self.repro),
+            "kind": None if self.repro else "suggestion",
+        }
+        output.finding({key: value for key, value in record.items() if value})
+
+
+def suggest(title: str, where: str, expected: str, observations: Sequence[str]) -> None:
+    listed = [f"- {line(text, 240)}" for text in observations]
+    while len(text := "\n".join(listed)) > _LONG - 100:
+        listed.pop()
+    more = len(observations) - len(listed)
+    actual = text + (f"\n- and {more} more" if more else "")
+    Finding(title=title, severity="low", where=where, expected=expected, actual=actual).report()
+
+
+def save_script(tool: str, name: str, where: str, signature: str, source: str) -> Path:
+    """In the tool's folder, named after the words of `name`, and the same for one defect in every run."""
+    digest = hashlib.sha256(ascii((where, signature)).encode()).hexdigest()[:6]
+    path = Path(tool, f"{'-'.join(re.findall(r'[a-z0-9]+', name.lower()))[:80]}-{digest}.py")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(source, encoding="utf-8")
+    path.chmod(0o755)
+    return path
