@@ -119,7 +119,7 @@ def anchors(page):
 
 def test_every_link_leads_somewhere():
     broken = []
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / path if path else page
             if not linked.exists() or (anchor and anchor not in anchors(linked)):
