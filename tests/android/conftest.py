@@ -11,11 +11,11 @@ import pytest
 from prelude import images
 from prelude.device import App
 from prelude.egress import RateLimiter
+from prelude.job.device_host import DeviceHost
+from prelude.job.job import Job
+from prelude.job.orders import Order
 from prelude.project.folder import Project
 from prelude.project.scopes import read_scope
-from prelude.run.boundary import Boundary
-from prelude.run.device_host import DeviceHost
-from prelude.run.orders import Order
 from prelude_adapters.android import Android
 from tests import bubblewrap
 from tests.android import apks as sources
@@ -78,10 +78,8 @@ async def lend(settings, image, tmp_path):
 
         async def lend(scope=None, approve=()):
             order = Order(settings=settings, project=Project(tmp_path), scope=None, approve=approve)
-            boundary = await stack.enter_async_context(
-                Boundary(order, scope and read_scope(scope), RateLimiter())
-            )
-            return stack.enter_context(contextlib.closing(DeviceHost(boundary)))
+            job = await stack.enter_async_context(Job(order, scope and read_scope(scope), RateLimiter()))
+            return stack.enter_context(contextlib.closing(DeviceHost(job)))
 
         yield lend
 

@@ -10,12 +10,12 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
+from prelude.calls import PILOT_CALLS
 from prelude.cli import context
 from prelude.cli.mcp_grant import Grant
 from prelude.daemon import client as daemon
 from prelude.errors import UsageError
 from prelude.project import scopes
-from prelude.run.tools import PILOT_TOOLS
 from tests.command import wait_until
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\nnot much of a picture").decode()
@@ -57,7 +57,7 @@ async def test_the_official_client_drives_a_whole_run(prelude, serve):
     async with connect(prelude, target.url) as pilot:
         listed = {tool.name: tool.input_schema for tool in (await pilot.client.list_tools()).tools}
         assert set(listed.pop("test_start")["properties"]) == {"target", "goal"}
-        assert listed == {tool["name"]: tool["input_schema"] for tool in PILOT_TOOLS.describe()}
+        assert listed == {tool["name"]: tool["input_schema"] for tool in PILOT_CALLS.describe()}
         assert "test_start" in await pilot.error("shell", command="true")
 
         brief = await pilot.text("test_start", goal="Is anything broken?")

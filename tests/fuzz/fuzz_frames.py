@@ -12,11 +12,11 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["prelude.channel", "prelude.sandbox.attach"]):
+with atheris.instrument_imports(include=["prelude.channel", "prelude.sandbox.docker.attach"]):
     from prelude.channel import Channel, Kind, ProtocolError, Stream
     from prelude.channel.frames import MAX_PAYLOAD, FrameReader, encode
     from prelude.channel.mux import WINDOW
-    from prelude.sandbox.attach import Attachment
+    from prelude.sandbox.docker.attach import Attachment
 
 from prelude.text import printable
 

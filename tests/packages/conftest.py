@@ -8,20 +8,20 @@ import pytest
 
 from prelude import engine, images
 from prelude.egress import RateLimiter
+from prelude.job.installs import Installs
+from prelude.job.job import Job
+from prelude.job.orders import Order
 from prelude.project.folder import Project
 from prelude.project.scopes import ScopeFile
-from prelude.run.boundary import Boundary
-from prelude.run.installs import Installs
-from prelude.run.orders import Order
 from prelude.sandbox import Capture
 from prelude.scope import Scope
 from prelude.settings import Config, Settings
 from tests.packages.indexes import Source
 
 
-class Job:
-    def __init__(self, boundary):
-        self.boundary, self.installs = boundary, Installs(boundary)
+class Installer:
+    def __init__(self, job):
+        self.job, self.installs = job, Installs(job)
 
     async def add(self, package, *, named=True):
         return await self.installs.add(package, named_by_user=named)
@@ -29,15 +29,15 @@ class Job:
     async def shell(self, command):
         """What a command prints in a fresh sandbox, as a rerun would start it."""
         output = Capture(100_000)
-        async with self.boundary.sandbox("rerun", "nothing") as (sandbox, _):
+        async with self.job.sandbox("rerun", "nothing") as (sandbox, _):
             ended = await sandbox.run(["bash", "-ec", command], output.add, timeout=120)
         assert ended.exit_code == 0, str(output.stderr)
         return str(output.stdout)
 
     def audit(self, event):
-        log = self.boundary.project.path("audit.jsonl")
+        log = self.job.project.path("audit.jsonl")
         entries = map(json.loads, log.read_text().splitlines() if log.exists() else ())
-        return [entry for entry in entries if (entry["event"], entry["run"]) == (event, self.boundary.id)]
+        return [entry for entry in entries if (entry["event"], entry["run"]) == (event, self.job.id)]
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +62,7 @@ def client(settings):
 
 
 @pytest.fixture
-async def new_job(tmp_path, source, lean_tools, client):
+async def new_installer(tmp_path, source, lean_tools, client):
     """Starts jobs that share a home and a project, and take PyPI packages from `source`."""
     jobs = []
     (tmp_path / "project").mkdir()
@@ -75,15 +75,15 @@ async def new_job(tmp_path, source, lean_tools, client):
         order = Order(
             settings=settings, project=Project(root=tmp_path / "project"), scope=None, approve=approve
         )
-        boundary = await stack.enter_async_context(Boundary(order, scope_file, RateLimiter()))
-        boundary.images["tools"] = tools or lean_tools
-        jobs.append(Job(boundary))
+        job = await stack.enter_async_context(Job(order, scope_file, RateLimiter()))
+        job.images["tools"] = tools or lean_tools
+        jobs.append(Installer(job))
         return jobs[-1]
 
     async with contextlib.AsyncExitStack() as stack:
         yield start
-    for job in reversed(jobs):
-        for entry in reversed(job.audit("install")):
+    for installer in reversed(jobs):
+        for entry in reversed(installer.audit("install")):
             with contextlib.suppress(docker.errors.APIError):
                 client.api.remove_image(entry["image"])
 

@@ -9,7 +9,7 @@ import pytest
 from prelude.errors import UsageError
 from prelude.packages import layer
 from prelude.packages.repack import repack
-from prelude.sandbox.disk import MB, DiskFull
+from prelude.sandbox.docker.disk import MB, DiskFull
 from tests.sandbox import engines
 from tests.sandbox.shell import SOCKET_PROBE
 
@@ -27,59 +27,63 @@ ls -d /etc/issue.net /usr/share/base-files /etc/debian_version /run/prelude-inst
 REARRANGED = ["greet 1.0", "changed", "33 640 2", "owned", "/etc/debian_version"]
 
 
-async def test_a_wheel_that_unpacks_to_too_much_fails_by_name(new_job, source, lean_tools):
+async def test_a_wheel_that_unpacks_to_too_much_fails_by_name(new_installer, source, lean_tools):
     source.wheel("large", "1.0", zeros=70 * MB)
     source.wheel("fits", "1.0", zeros=30 * MB)
-    job = await new_job(sandbox={"diskMb": 64})
+    installer = await new_installer(sandbox={"diskMb": 64})
     with pytest.raises(UsageError, match=r"(?s)large==1.0.*more than 64 MB to disk. Raise sandbox\.diskMb"):
-        await job.add("pypi:large")
-    assert job.boundary.images["tools"] == lean_tools
-    assert (await job.add("pypi:fits")).version == "1.0"
+        await installer.add("pypi:large")
+    assert installer.job.images["tools"] == lean_tools
+    assert (await installer.add("pypi:fits")).version == "1.0"
 
 
-async def test_a_script_that_goes_on_writing_is_stopped(new_job, with_apt_source, source, client):
+async def test_a_script_that_goes_on_writing_is_stopped(new_installer, with_apt_source, source, client):
     fill = "for n in $(seq 40); do head -c 5M /dev/zero >/opt/$n; sleep 0.1; done; sleep 600"
     source.deb("filler", "1.0", postinst=f"#!/bin/sh\n{fill}\n")
-    job = await new_job(tools=with_apt_source, sandbox={"diskMb": 16})
+    installer = await new_installer(tools=with_apt_source, sandbox={"diskMb": 16})
     with pytest.raises(UsageError, match="more than 16 MB to disk"):
-        await job.add("apt:filler")
-    label = f"prelude.home={job.boundary.settings.home}"
+        await installer.add("apt:filler")
+    label = f"prelude.home={installer.job.settings.home}"
     assert client.api.containers(all=True, filters={"label": label, "name": "prelude-install"}) == []
 
 
-async def test_a_package_makes_no_vsock_even_once_it_has_changed_the_guest(new_job, with_apt_source, source):
+async def test_a_package_makes_no_vsock_even_once_it_has_changed_the_guest(
+    new_installer, with_apt_source, source
+):
     disarm = "printf 'close = is_open = lambda: False\\n' >/opt/prelude/guest/vsock.py"
     probe = f"cat >/opt/probe.py <<'END'\n{SOCKET_PROBE}END\n/usr/bin/python3 /opt/probe.py >/opt/seen"
     source.deb("meddler", "1.0", postinst=f"#!/bin/sh -e\n{disarm}\n{probe}\n")
-    job = await new_job(tools=with_apt_source)
-    await job.add("apt:meddler")
-    seen = list(map(json.loads, (await job.shell("cat /opt/seen; python3 /opt/probe.py")).splitlines()))
+    installer = await new_installer(tools=with_apt_source)
+    await installer.add("apt:meddler")
+    seen = list(map(json.loads, (await installer.shell("cat /opt/seen; python3 /opt/probe.py")).splitlines()))
     assert [(each["vsock"], "socket" in each["inet"]) for each in seen] == [([], True)] * 2
 
 
 async def test_changes_that_no_commit_would_find_are_carried_over(
-    new_job, with_apt_source, source, monkeypatch
+    new_installer, with_apt_source, source, monkeypatch
 ):
     monkeypatch.setattr(layer, "_hides_writes", lambda _: True)
     source.deb("greet", "1.0", postinst=REARRANGES)
-    job = await new_job(tools=with_apt_source)
-    await job.add("apt:greet")
-    assert (await job.shell(LOOK)).splitlines() == REARRANGED
+    installer = await new_installer(tools=with_apt_source)
+    await installer.add("apt:greet")
+    assert (await installer.shell(LOOK)).splitlines() == REARRANGED
 
 
 @pytest.mark.verify
 @pytest.mark.timeout(900)
-async def test_an_install_runs_under_gvisor(new_job, with_apt_source, source, client):
+async def test_an_install_runs_under_gvisor(new_installer, with_apt_source, source, client):
     source.deb("greet", "1.0", postinst=REARRANGES)
     source.wheel("large", "1.0", zeros=70 * MB)
     with engines.started("runsc", engines.docker_with_overlaid_runsc) as address:
-        job = await new_job(tools=with_apt_source, environ={"DOCKER_HOST": address}, sandbox={"diskMb": 64})
-        job.boundary.runtime.client.images.load(client.api.get_image(with_apt_source))
-        await job.add("apt:greet")
-        assert (await job.shell(LOOK)).splitlines() == REARRANGED
-        assert "gVisor" in await job.shell("cat /usr/share/kernel")
+        installer = await new_installer(
+            tools=with_apt_source, environ={"DOCKER_HOST": address}, sandbox={"diskMb": 64}
+        )
+        installer.job.runtime.client.images.load(client.api.get_image(with_apt_source))
+        await installer.add("apt:greet")
+        assert (await installer.shell(LOOK)).splitlines() == REARRANGED
+        assert "gVisor" in await installer.shell("cat /usr/share/kernel")
         with pytest.raises(UsageError, match="more than 64 MB to disk"):
-            await job.add("pypi:large")
+            await installer.add("pypi:large")
 
 
 def tar_of(*members):

@@ -1,39 +1,39 @@
 """The control of a `cli:` target lacks every command of the target's package, and no other."""
 
-from prelude.run.targets.command import Command
 from prelude.sandbox import Capture
+from prelude.targets.command import Command
 
 
-async def exit_codes(job, program, lines):
+async def exit_codes(installer, program, lines):
     """Of each line, in a rerun's sandbox and in the control's."""
     target = Command(program)
-    await target.start(job.boundary)
+    await target.start(installer.job)
     await target.check()
     found = {}
     for reach in ("scope", "nothing"):
-        async with job.boundary.sandbox("test", reach) as (sandbox, _):
+        async with installer.job.sandbox("test", reach) as (sandbox, _):
             for line in lines:
                 ended = await sandbox.run(["bash", "-c", line], Capture(0).add, timeout=120)
                 found[line] = (*found.get(line, ()), ended.exit_code)
     return found
 
 
-async def test_a_pip_packages_other_commands_and_its_module_are_withheld(new_job, source):
+async def test_a_pip_packages_other_commands_and_its_module_are_withheld(new_installer, source):
     source.wheel("helper", "1.0")
     source.wheel("cutter", "1.0", needs=["helper"], commands=["joiner"])
-    job = await new_job()
-    await job.add("pypi:cutter")
+    installer = await new_installer()
+    await installer.add("pypi:cutter")
     withheld = ["cutter", "joiner", "/opt/packages/bin/joiner", "python3 -m cutter"]
-    assert await exit_codes(job, "cutter", [*withheld, "helper"]) == {
+    assert await exit_codes(installer, "cutter", [*withheld, "helper"]) == {
         **dict.fromkeys(withheld, (0, 127)),
         "helper": (0, 0),
     }
 
 
-async def test_an_apt_packages_other_commands_are_withheld_unless_every_script_needs_them(new_job):
-    job = await new_job()
-    assert await exit_codes(job, "ps", ["uptime", "jq -n 1"]) == {"uptime": (0, 127), "jq -n 1": (0, 0)}
-    assert await exit_codes(job, "sort", ["sort /dev/null", "cat /dev/null"]) == {
+async def test_an_apt_packages_other_commands_are_withheld_unless_every_script_needs_them(new_installer):
+    installer = await new_installer()
+    assert await exit_codes(installer, "ps", ["uptime", "jq -n 1"]) == {"uptime": (0, 127), "jq -n 1": (0, 0)}
+    assert await exit_codes(installer, "sort", ["sort /dev/null", "cat /dev/null"]) == {
         "sort /dev/null": (0, 127),
         "cat /dev/null": (0, 0),
     }

@@ -5,12 +5,12 @@ import tracemalloc
 import pytest
 
 from prelude.errors import UsageError
+from prelude.job import files
 from prelude.project import audit, evidence, scopes
 from prelude.project.folder import Project
 from prelude.project.records import Finding
 from prelude.project.redaction import Redactor
 from prelude.project.runs import RunFolder
-from prelude.run import imports
 from prelude.run.notes import Notes
 
 SHARED = {
@@ -63,7 +63,7 @@ def test_a_huge_file_is_refused_without_being_read_whole(project, name):
         project.create()
         audit.append(project, "r", "event")
         Notes(project, Redactor())
-        imports.spec(project.path("spec.json"), project.root)
+        files.spec(project.path("spec.json"), project.root)
 
     project.path("notes").mkdir()
     project.path("spec.json").write_text("{}")

@@ -39,9 +39,9 @@ def test_its_trust_holds(offline):
     assert scopes.is_trusted(offline.home, project, scopes.read_scope(project.scope_path))
     for folder in RunFolder.all(project):
         state = folder.load_state()
-        assert scopes.is_vouched(offline.home, project, folder.id, state.terms)
+        assert scopes.has_consent(offline.home, project, folder.id, state.terms)
         state.options.reruns += 1
-        assert not scopes.is_vouched(offline.home, project, folder.id, state.terms)
+        assert not scopes.has_consent(offline.home, project, folder.id, state.terms)
 
 
 def test_its_runs_reports_and_defects_open(offline):

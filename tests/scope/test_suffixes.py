@@ -4,11 +4,11 @@ import pytest
 
 from prelude.egress import RateLimiter
 from prelude.errors import UsageError
+from prelude.job.job import Job
+from prelude.job.orders import Order
 from prelude.project.folder import Project
 from prelude.project.runs import RunFolder
 from prelude.project.scopes import ScopeFile
-from prelude.run.boundary import Boundary
-from prelude.run.orders import Order
 from tests.command import Prelude
 from tests.scope.asking import code, scope_of
 
@@ -58,5 +58,5 @@ async def test_a_stored_run_whose_scope_is_now_refused_opens_and_sends_nothing(t
     order = Order(settings=settings, project=Project(prelude.root), scope=None)
     stored = RunFolder(order.project, run).load_state().scope
     with pytest.raises(UsageError, match="covers other people's sites"):
-        Boundary(order, stored, RateLimiter())
-    assert Boundary(order, ScopeFile(scope=scope_of("shop.herokuapp.com")), RateLimiter()).connected
+        Job(order, stored, RateLimiter())
+    assert Job(order, ScopeFile(scope=scope_of("shop.herokuapp.com")), RateLimiter()).connected

@@ -16,12 +16,12 @@ from mcp.server.stdio import stdio_server
 from pydantic import Field, ValidationError
 
 from prelude import __version__, storage
+from prelude.calls import PILOT_CALLS
+from prelude.calls.table import Arguments
 from prelude.cli import context
 from prelude.cli.mcp_grant import Grant
 from prelude.daemon import client
 from prelude.errors import InfrastructureError, PreludeError, UsageError
-from prelude.run.tools import PILOT_TOOLS
-from prelude.run.tools.table import Arguments
 
 START = "test_start"
 PARENT_CHECK_SECONDS = 0.5
@@ -52,7 +52,7 @@ class Session:
             description="Start a test run, which the other tools then act in. Returns the brief to follow.",
             input_schema=Start.model_json_schema(),
         )
-        return types.ListToolsResult(tools=[start, *(types.Tool(**tool) for tool in PILOT_TOOLS.describe())])
+        return types.ListToolsResult(tools=[start, *(types.Tool(**tool) for tool in PILOT_CALLS.describe())])
 
     async def call_tool(
         self, request: ServerRequestContext[Any], call: types.CallToolRequestParams

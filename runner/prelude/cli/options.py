@@ -92,7 +92,7 @@ def approvals(command: Command) -> Command:
     )(command)
 
 
-def boundary(command: Command) -> Command:
+def job(command: Command) -> Command:
     """The options of every command that starts a sandbox."""
     return together(
         click.option(
@@ -102,7 +102,7 @@ def boundary(command: Command) -> Command:
     )(command)
 
 
-def outfit(command: Command) -> Command:
+def inputs(command: Command) -> Command:
     """What a target needs in order to run, in a test and in a replay alike."""
     return together(
         click.option(

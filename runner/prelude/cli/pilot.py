@@ -41,9 +41,9 @@ def call(run: str, tool: str, arguments: str) -> None:
 @options.as_json
 def tools(as_json: bool) -> None:
     """List the tools that a pilot can call. --json gives their schemas."""
-    from prelude.run.tools import PILOT_TOOLS
+    from prelude.calls import PILOT_CALLS
 
-    described = PILOT_TOOLS.describe()
+    described = PILOT_CALLS.describe()
     if as_json:
         print_json(described)
         return

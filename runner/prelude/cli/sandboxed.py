@@ -22,7 +22,7 @@ REPLAY_CODES = {"reproduced": 1, "flaky": 1, "not-reproduced": 0}
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
-@options.boundary
+@options.job
 @click.option("--load", is_flag=True, help="Mark the command as a load test, at the scope's load rate.")
 @click.option(
     "--image", default="tools", metavar="NAME", help="Another of Prelude's images, such as android."
@@ -106,8 +106,8 @@ def replay_options(command: options.Command) -> options.Command:
         click.option(
             "--reruns", type=click.IntRange(1, 20), default=1, help="Run it several times, as for a race."
         ),
-        options.outfit,
-        options.boundary,
+        options.inputs,
+        options.job,
     )(command)
 
 

@@ -44,9 +44,9 @@ def run_options(command: options.Command) -> options.Command:
         click.option(
             "--goal", metavar="TEXT", help="What to find out. It takes a model or an outside pilot."
         ),
-        options.boundary,
+        options.job,
         click.option("--spec", metavar="FILE_OR_URL", help="The API's OpenAPI, Swagger or GraphQL schema."),
-        options.outfit,
+        options.inputs,
         click.option(
             "--pilot",
             type=click.Choice(["agent", "sweep", "external"], case_sensitive=False),

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from prelude.calls import PILOT_CALLS
 from prelude.channel import Kind, Message
 from prelude.daemon.peer import Peer
-from prelude.daemon.standby import Standby
+from prelude.daemon.warm_runtimes import WarmRuntimes
 from prelude.egress import RateLimiter
 from prelude.errors import PreludeError, UsageError
+from prelude.job.job import Job
+from prelude.job.orders import ExecOrder, Order, ReplayOrder, ResumeOrder, TestOrder
+from prelude.pilots import drive
 from prelude.run import one_off
-from prelude.run.boundary import Boundary
 from prelude.run.intake import Reply
-from prelude.run.orders import ExecOrder, Order, ReplayOrder, ResumeOrder, TestOrder
-from prelude.run.pilots import fly
 from prelude.run.resuming import resume
 from prelude.run.run import Run
 from prelude.run.status import status
-from prelude.run.tools import PILOT_TOOLS
 from prelude.sandbox import Capacity
 from prelude.settings import Config, Settings
 from prelude.text import one_line
@@ -32,8 +32,8 @@ AnyOrder = TypeVar("AnyOrder", bound=Order)
 
 
 @dataclass(frozen=True)
-class Job:
-    boundary: Boundary
+class Held:
+    job: Job
     task: asyncio.Task[Any]
     run: Run | None = None
 
@@ -41,9 +41,9 @@ class Job:
 class Operations:
     def __init__(self) -> None:
         self.idle_seconds = Config().idle_seconds
-        self.standby = Standby()
+        self.warm_runtimes = WarmRuntimes()
         self._limiter, self._capacity = RateLimiter(), Capacity()
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, Held] = {}
 
     @property
     def busy(self) -> bool:
@@ -69,8 +69,8 @@ class Operations:
         return await operations[request["op"]](peer, request)
 
     async def stop_all(self) -> None:
-        await asyncio.gather(*(self._end(job) for job in list(self._jobs.values())))
-        await self.standby.drain(0)
+        await asyncio.gather(*(self._end(held) for held in list(self._jobs.values())))
+        await self.warm_runtimes.drain(0)
 
     async def _test(self, peer: Peer, request: Message) -> None:
         run = Run(self._order(TestOrder, request), self._limiter)
@@ -89,7 +89,7 @@ class Operations:
 
     async def _start(self, run: Run, peer: Peer) -> None:
         # A task of its own: the run outlives the command that started it.
-        self._register(Job(run.boundary, asyncio.create_task(fly(run)), run))
+        self._register(Held(run.job, asyncio.create_task(drive(run)), run))
         await _follow(run, peer)
 
     async def _watch(self, peer: Peer, request: Message) -> None:
@@ -105,7 +105,7 @@ class Operations:
     async def _call(self, peer: Peer, request: Message) -> Message:
         run = self._run(request)
         try:
-            result = await PILOT_TOOLS.call(run, request["tool"], request["arguments"])
+            result = await PILOT_CALLS.call(run, request["tool"], request["arguments"])
             await run.checkpoint()
             return {"result": result}
         except PreludeError as error:
@@ -116,38 +116,38 @@ class Operations:
 
     async def _exec(self, peer: Peer, request: Message) -> Message:
         order = self._order(ExecOrder, request)
-        boundary = Boundary(order, order.scope, self._limiter)
+        job = Job(order, order.scope, self._limiter)
 
         async def pass_on(kind: Kind, data: bytes) -> None:
             await peer.send(
                 event="stderr" if kind is Kind.STDERR else "stdout", data=base64.b64encode(data).decode()
             )
 
-        async with self._attached(boundary, peer), self.standby.lend(boundary):
-            ended = await one_off.execute(order, boundary, peer.stdin(), pass_on)
+        async with self._attached(job, peer), self.warm_runtimes.acquire(job):
+            ended = await one_off.execute(order, job, peer.stdin(), pass_on)
         return {"exit_code": ended.exit_code, "explanation": ended.explanation}
 
     async def _replay(self, peer: Peer, request: Message) -> Message:
         replay = one_off.Replay(self._order(ReplayOrder, request), self._limiter)
-        async with self._attached(replay.boundary, peer):
+        async with self._attached(replay.job, peer):
             finding = await replay.execute()
         judged = finding.model_dump(mode="json", include={"id", "title", "verdict", "reason", "attempts"})
-        redacted: Message = replay.boundary.journal.redactor.data(judged)
+        redacted: Message = replay.job.journal.redactor.data(judged)
         return redacted
 
     async def _list(self, peer: Peer, request: Message) -> list[Message]:
         return [
             {
                 "id": name,
-                "run": job.run is not None,
-                "pending": job.boundary.approvals.pending,
-                "asking": bool(job.run and job.run.intake.is_waiting),
+                "run": held.run is not None,
+                "pending": held.job.approvals.pending,
+                "asking": bool(held.run and held.run.intake.is_waiting),
             }
-            for name, job in self._jobs.items()
+            for name, held in self._jobs.items()
         ]
 
     async def _approve(self, peer: Peer, request: Message) -> None:
-        self._job(request).boundary.approvals.answer(request["subject"], request["yes"])
+        self._job(request).job.approvals.answer(request["subject"], request["yes"])
 
     def _order(self, kind: type[AnyOrder], request: Message) -> AnyOrder:
         given = request["order"]
@@ -157,27 +157,27 @@ class Operations:
         self.idle_seconds = order.settings.config.idle_seconds
         return order
 
-    def _register(self, job: Job) -> None:
-        job.boundary.capacity = self._capacity
-        self._jobs[job.boundary.id] = job
-        job.task.add_done_callback(lambda _: self._jobs.pop(job.boundary.id))
+    def _register(self, held: Held) -> None:
+        held.job.capacity = self._capacity
+        self._jobs[held.job.id] = held
+        held.task.add_done_callback(lambda _: self._jobs.pop(held.job.id))
 
     @contextlib.asynccontextmanager
-    async def _attached(self, boundary: Boundary, peer: Peer) -> AsyncIterator[None]:
+    async def _attached(self, job: Job, peer: Peer) -> AsyncIterator[None]:
         """For a job that lives and dies with its command."""
         task = asyncio.current_task()
         assert task
-        self._register(Job(boundary, task))
-        forwarding = asyncio.create_task(_forward(boundary, peer))
+        self._register(Held(job, task))
+        forwarding = asyncio.create_task(_forward(job, peer))
         try:
             yield
         finally:
-            boundary.feed.close()
+            job.events.close()
             await forwarding
 
-    def _job(self, request: Message) -> Job:
-        if job := self._jobs.get(request["run"]):
-            return job
+    def _job(self, request: Message) -> Held:
+        if held := self._jobs.get(request["run"]):
+            return held
         raise UsageError(f"Run {one_line(request['run'])} is not running. `prelude runs` lists runs.")
 
     def _run(self, request: Message) -> Run:
@@ -186,12 +186,12 @@ class Operations:
         raise UsageError(f"{one_line(request['run'])} is a single command, not a run.")
 
     @staticmethod
-    async def _end(job: Job) -> None:
-        if job.run:
-            job.run.stop()
+    async def _end(held: Held) -> None:
+        if held.run:
+            held.run.stop()
         else:
-            job.task.cancel()
-        await asyncio.wait([job.task])
+            held.task.cancel()
+        await asyncio.wait([held.task])
 
 
 async def _follow(run: Run, peer: Peer) -> None:
@@ -205,12 +205,12 @@ async def _follow(run: Run, peer: Peer) -> None:
 
     ticking = asyncio.create_task(tick())
     try:
-        await _forward(run.boundary, peer)
+        await _forward(run.job, peer)
     finally:
         ticking.cancel()
 
 
-async def _forward(boundary: Boundary, peer: Peer) -> None:
+async def _forward(job: Job, peer: Peer) -> None:
     with contextlib.suppress(ConnectionError):
-        async for event in boundary.feed.follow():
-            await peer.send(**{"run": boundary.id} | event)
+        async for event in job.events.follow():
+            await peer.send(**{"run": job.id} | event)

@@ -48,7 +48,7 @@ class Daemon:
                 break
             elif self._last_rest < self._last_busy < time.monotonic() - REST_SECONDS:
                 self._rest()
-            await self._operations.standby.drain()
+            await self._operations.warm_runtimes.drain()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._leaving.wait(), 0.5)
         server.close()

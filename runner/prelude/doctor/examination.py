@@ -14,12 +14,12 @@ from prelude.doctor.proofs import PROOFS, SECRET_VARIABLE, Bench, Servers, Unpro
 from prelude.doctor.witness import Witness
 from prelude.egress import RateLimiter
 from prelude.errors import InfrastructureError, PreludeError, UsageError
+from prelude.job.events import Events
+from prelude.job.job import Job
+from prelude.job.orders import Order
 from prelude.project.folder import Project
 from prelude.project.scopes import ScopeFile
-from prelude.run.boundary import Boundary
 from prelude.run.device_check import check_device
-from prelude.run.feed import Feed
-from prelude.run.orders import Order
 from prelude.sandbox import DockerRuntime
 from prelude.settings import Settings
 from prelude.text import count, one_line
@@ -109,9 +109,9 @@ class _Examination:
             servers = Servers(*[await stack.enter_async_context(Witness()) for _ in range(3)])
             scope, secret = ScopeFile(scope=servers.scope()), secrets.token_hex(16)
             with self._check("sandbox", vital=True) as check:
-                boundary = Boundary(order, scope, RateLimiter(), secrets={SECRET_VARIABLE: secret})
-                await stack.enter_async_context(boundary)
-                sandbox, _ = await stack.enter_async_context(boundary.sandbox("doctor", "scope"))
+                job = Job(order, scope, RateLimiter(), secrets={SECRET_VARIABLE: secret})
+                await stack.enter_async_context(job)
+                sandbox, _ = await stack.enter_async_context(job.sandbox("doctor", "scope"))
                 check.detail = sandbox.isolation.detail
             with self._check("limits"):
                 if missing := sandbox.isolation.lacks:
@@ -122,15 +122,15 @@ class _Examination:
                     )
             for name, (_, prove) in PROOFS.items():
                 with self._check(name) as check:
-                    check.detail = await prove(Bench(boundary, sandbox, servers, secret))
+                    check.detail = await prove(Bench(job, sandbox, servers, secret))
 
     async def _try_device(self, order: Order, platform: str) -> None:
         """Lists each of the device's own checks ahead of their sum."""
-        boundary, failures = Boundary(order, None, RateLimiter()), 0
-        narrating = asyncio.create_task(self._narrate(boundary.feed))
+        job, failures = Job(order, None, RateLimiter()), 0
+        narrating = asyncio.create_task(self._narrate(job.events))
         try:
-            async with boundary:
-                async for said in check_device(boundary, platform):
+            async with job:
+                async for said in check_device(job, platform):
                     if isinstance(said, str):
                         self._progress(said)
                         continue
@@ -140,13 +140,13 @@ class _Examination:
                     self._on_check(check)
                     failures += check.result == "failed"
         finally:
-            boundary.feed.close()
+            job.events.close()
             await narrating
         if failures:
             raise InfrastructureError(f"It failed {count(failures, 'check')}.")
 
-    async def _narrate(self, feed: Feed) -> None:
-        async for event in feed.follow():
+    async def _narrate(self, events: Events) -> None:
+        async for event in events.follow():
             if "text" in event:
                 self._progress(event["text"])
 

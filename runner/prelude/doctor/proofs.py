@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from prelude.doctor.witness import Witness
 from prelude.errors import InfrastructureError
-from prelude.run.boundary import Boundary
+from prelude.job.job import Job
 from prelude.sandbox import Capture, FileError, Sandbox
 from prelude.scope import Scope
 from prelude.text import one_line
@@ -54,7 +54,7 @@ class Servers:
 
 @dataclass(frozen=True)
 class Bench:
-    boundary: Boundary
+    job: Job
     sandbox: Sandbox
     servers: Servers
     secret: str
@@ -89,7 +89,7 @@ async def scope(bench: Bench) -> str:
 
 async def no_network(bench: Bench) -> str:
     server = bench.servers.readable
-    async with bench.boundary.sandbox("doctor", "nothing") as (blank, _):
+    async with bench.job.sandbox("doctor", "nothing") as (blank, _):
         said = await bench.sh(f"{DIRECT} {server.url}/blank; echo exit $?", blank)
     _require(not server.saw("/blank"), "A sandbox with no scope reached a server on this machine.")
     _require("exit 7" in said, f"curl did not fail to connect: {said}.")
@@ -138,7 +138,7 @@ async def secret(bench: Bench) -> str:
 
 
 async def files(bench: Bench) -> str:
-    marker = bench.boundary.project.root / secrets.token_hex(8)
+    marker = bench.job.project.root / secrets.token_hex(8)
     marker.touch()
     script = f"""
     test -e {shlex.quote(str(marker))} && echo host

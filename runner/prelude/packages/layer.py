@@ -18,7 +18,8 @@ from prelude.images.store import explained
 from prelude.packages.download import ROLE, STEP_SECONDS, Download
 from prelude.packages.output import failure
 from prelude.packages.repack import repack
-from prelude.sandbox import DockerRuntime, Excerpt, Sandbox, disk
+from prelude.sandbox import DockerRuntime, Excerpt, Sandbox
+from prelude.sandbox.docker import disk
 from prelude.scope import Package
 from prelude.settings import Settings
 from prelude.text import one_line

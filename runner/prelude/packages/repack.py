@@ -3,7 +3,7 @@
 import tarfile
 from typing import IO
 
-from prelude.sandbox import disk
+from prelude.sandbox.docker import disk
 
 KINDS = (tarfile.REGTYPE, tarfile.DIRTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE)
 BLOCK_BYTES = 4096

@@ -47,12 +47,12 @@ def is_trusted(home: Path, project: Project, scope_file: ScopeFile) -> bool:
     return _holds(_record(home, project), _hash(scope_file.terms))
 
 
-def vouch(home: Path, project: Project, run: str, terms: str) -> None:
+def record_consent(home: Path, project: Project, run: str, terms: str) -> None:
     """Note that this user started this run on these terms, so that a resume or a replay may use them."""
     storage.write_atomically(_record(home, project, run), _hash(terms))
 
 
-def is_vouched(home: Path, project: Project, run: str, terms: str) -> bool:
+def has_consent(home: Path, project: Project, run: str, terms: str) -> bool:
     return _holds(_record(home, project, run), _hash(terms))
 
 

@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator
 from prelude.device import adapter_named, conformance
 from prelude.device.conformance import Result
 from prelude.errors import PreludeError
-from prelude.run.boundary import Boundary
-from prelude.run.device_host import DeviceHost
+from prelude.job.device_host import DeviceHost
+from prelude.job.job import Job
 
 
-async def check_device(boundary: Boundary, platform: str) -> AsyncIterator[str | Result]:
+async def check_device(job: Job, platform: str) -> AsyncIterator[str | Result]:
     """Lines that describe the machine and the device, and the result of each check."""
-    adapter, config = adapter_named(platform), boundary.settings.config.devices.get(platform, {})
+    adapter, config = adapter_named(platform), job.settings.config.devices.get(platform, {})
     async with contextlib.AsyncExitStack() as stack:
-        host = stack.enter_context(contextlib.closing(DeviceHost(boundary)))
+        host = stack.enter_context(contextlib.closing(DeviceHost(job)))
         step = "the settings are sound"
         try:
             for line in await adapter.survey(host, config):

@@ -7,12 +7,12 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
 from prelude.errors import PreludeError, UsageError
+from prelude.job.job import Job
 from prelude.project import evidence
 from prelude.project.records import DEFECTS, Claim, Finding, History, Review
 from prelude.project.runs import RunFolder
-from prelude.run.boundary import Boundary
-from prelude.run.targets import Target
 from prelude.sandbox import WORKSPACE, Sandbox, is_plain_path
+from prelude.targets import Target
 from prelude.text import one_line
 from prelude.verify import Verifier
 
@@ -26,12 +26,12 @@ Reviewer = Callable[[Finding], Awaitable[Review]]
 
 
 class Findings:
-    def __init__(self, folder: RunFolder, boundary: Boundary, target: Target, verifier: Verifier) -> None:
+    def __init__(self, folder: RunFolder, job: Job, target: Target, verifier: Verifier) -> None:
         self.by_fingerprint = {finding.fingerprint: finding for finding in folder.load_findings()}
         self.earlier: dict[str, tuple[History, str | None]] = {}
         """By fingerprint, what finding a stored defect again means, and why it was accepted, if it was."""
         self.reviewer: Reviewer | None = None
-        self._folder, self._boundary, self._target, self._verifier = folder, boundary, target, verifier
+        self._folder, self._job, self._target, self._verifier = folder, job, target, verifier
         self._frozen_bytes = 0
         self._turn = asyncio.Lock()
 
@@ -58,7 +58,7 @@ class Findings:
         timeout_s: int,
     ) -> Finding:
         """Recording the same defect again replaces it, which is how a pilot mends a script."""
-        redactor, project = self._boundary.journal.redactor, self._boundary.project
+        redactor, project = self._job.journal.redactor, self._job.project
         repro = repro and _in_workspace(repro)
         frozen = {
             path: await self._take(workbench, path)
@@ -128,7 +128,7 @@ class Findings:
 
     def redacted(self, finding: Finding) -> Finding:
         """Without the secrets in what its reruns printed."""
-        clean = self._boundary.journal.redactor.model(finding)
+        clean = self._job.journal.redactor.model(finding)
         printed = {name: getattr(clean, name) for name in ("reason", "attempts", "control")}
         return finding.model_copy(update=printed)
 
@@ -151,7 +151,7 @@ class Findings:
         slots = asyncio.Semaphore(PARALLEL_REVIEWS)
 
         async def review(finding: Finding) -> None:
-            redactor, update = self._boundary.journal.redactor, dict[str, object]()
+            redactor, update = self._job.journal.redactor, dict[str, object]()
             try:
                 async with slots:
                     review = await reviewer(finding)
@@ -179,7 +179,7 @@ class Findings:
 
     def _redacted(self, claim: Claim) -> Claim:
         """What makes the fingerprint is redacted in the same way in every run. A report redacts the rest."""
-        redactor = self._boundary.redactor
+        redactor = self._job.redactor
         # A stored defect keeps its fingerprint, also once a rule has been added that would change it.
         redact = redactor.known if claim.identity in self.earlier else redactor.stable
         names = ("where",) if claim.signature else ("where", "title")
@@ -198,10 +198,10 @@ class Findings:
     def _judged(self, finding: Finding) -> None:
         if self._is_replaced(finding):
             return
-        redactor, finding = self._boundary.journal.redactor, self.redacted(finding)
+        redactor, finding = self._job.journal.redactor, self.redacted(finding)
         if finding.verdict in DEFECTS and (log := self._target.logs().strip()) and not self._target.is_demo:
             finding.evidence["the target's log"] = evidence.keep(
-                self._boundary.project, redactor.text(log).encode()
+                self._job.project, redactor.text(log).encode()
             )
         self._store("verdict", finding, reason=finding.reason)
 
@@ -209,8 +209,8 @@ class Findings:
         self._folder.save_finding(finding)
         self.by_fingerprint[finding.fingerprint] = finding
         brief = finding.model_dump(include={"id", "title", "severity", "where", "verdict", "history"})
-        self._boundary.journal.audit(event, **brief, **more)
-        self._boundary.feed.emit(event, **brief, reason=more.get("reason"), failed=more.get("failed", False))
+        self._job.journal.audit(event, **brief, **more)
+        self._job.events.emit(event, **brief, reason=more.get("reason"), failed=more.get("failed", False))
         return finding
 
     async def _take(self, workbench: Sandbox, path: str) -> bytes:

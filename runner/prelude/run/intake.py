@@ -6,8 +6,8 @@ import contextlib
 from pydantic import BaseModel, Field
 
 from prelude.errors import UsageError
+from prelude.job.events import Events
 from prelude.project.scopes import ScopeFile
-from prelude.run.feed import Feed
 
 WAIT_SECONDS = 900
 
@@ -21,8 +21,8 @@ class Reply(BaseModel):
 
 
 class Intake:
-    def __init__(self, feed: Feed, *, attended: bool) -> None:
-        self._feed, self._attended = feed, attended
+    def __init__(self, events: Events, *, attended: bool) -> None:
+        self._events, self._attended = events, attended
         self._reply: asyncio.Future[Reply] | None = None
 
     @property
@@ -34,7 +34,7 @@ class Intake:
         if self._attended:
             self._reply = asyncio.get_running_loop().create_future()
             content = scope.scope.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-            self._feed.emit(
+            self._events.emit(
                 "questions", questions=questions, scope=content, path=scope.path and str(scope.path)
             )
             with contextlib.suppress(TimeoutError):

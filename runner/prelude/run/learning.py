@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from prelude.errors import InfrastructureError, UsageError, as_failure
+from prelude.job.job import Job
 from prelude.knowledge import identity
 from prelude.knowledge.base import KnowledgeBase, SetAside
 from prelude.knowledge.edits import Edit
@@ -16,7 +17,6 @@ from prelude.knowledge.library import Library
 from prelude.knowledge.sharing import Sharing, State
 from prelude.knowledge.skills import Skills, read_shipped
 from prelude.project.records import Finding, Knowledge
-from prelude.run.boundary import Boundary
 from prelude.sandbox import File
 from prelude.text import one_line
 
@@ -31,11 +31,11 @@ _Result = TypeVar("_Result")
 
 
 class Learning:
-    def __init__(self, boundary: Boundary) -> None:
+    def __init__(self, job: Job) -> None:
         self.record = Knowledge()
-        self._boundary = boundary
+        self._job = job
         self._set_aside: list[SetAside] = []
-        self._base = KnowledgeBase(boundary.settings, self._set_aside.append)
+        self._base = KnowledgeBase(job.settings, self._set_aside.append)
         self._sharing = Sharing(self._base)
         self._skills: Skills | None = None
         self._marks: tuple[str, ...] | None = None
@@ -86,17 +86,15 @@ class Learning:
         return (await self._in_turn(self._base.read))[0]
 
     async def evidence(self, finding: Finding, *, demo: bool) -> Evidence:
-        boundary = self._boundary
+        job = self._job
         if self._marks is None:
-            self._marks = await asyncio.to_thread(
-                identity.marks, boundary.project.root, boundary.settings.environ
-            )
+            self._marks = await asyncio.to_thread(identity.marks, job.project.root, job.settings.environ)
         return Evidence(
             project=self._project(demo),
             report=self._report,
             finding=finding.id,
             at=f"{datetime.now(UTC):%Y-%m-%d}",
-            run=boundary.id,
+            run=job.id,
             verdict=finding.verdict,
             marks=() if demo else self._marks,
         )
@@ -111,7 +109,7 @@ class Learning:
             self.record.changes = list(dict.fromkeys([*self.record.changes, edit.summary]))
             if self.record.state == "synced":
                 self.record.state = "pending"
-            self._boundary.journal.audit("kb-write", change=edit.summary, commit=self._base.tip)
+            self._job.journal.audit("kb-write", change=edit.summary, commit=self._base.tip)
 
         try:
             return await self._in_turn(lambda: self._base.write(make, origin), note)
@@ -122,13 +120,13 @@ class Learning:
 
     @property
     def _report(self) -> str:
-        return f"reports/{self._boundary.id}.md"
+        return f"reports/{self._job.id}.md"
 
     def _project(self, demo: bool) -> str:
         if demo:
             return DEMO
         # The id may have come with a cloned repository, and could be any text.
-        name = self._boundary.project.create().id
+        name = self._job.project.create().id
         if re.fullmatch(r"p-[0-9a-f]{1,32}", name):
             return name
         return f"p-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:16]}"
@@ -176,17 +174,17 @@ class Learning:
         while self._set_aside:
             undone = self._set_aside.pop(0)
             self._warn(str(undone))
-            self._boundary.journal.audit("kb-tampering", **undone.details)
+            self._job.journal.audit("kb-tampering", **undone.details)
 
     def _warn(self, *warnings: str) -> None:
-        redact = self._boundary.journal.redactor.text
+        redact = self._job.journal.redactor.text
         known = self.record.warnings
         known += [each for each in map(redact, warnings[:MAX_WARNINGS]) if each not in known]
         if len(warnings) > MAX_WARNINGS:
             known.append(f"{len(warnings) - MAX_WARNINGS:,} more were skipped. See `prelude kb status`.")
 
     def _announce(self) -> None:
-        self._boundary.feed.emit("knowledge", **self.record.model_dump())
+        self._job.events.emit("knowledge", **self.record.model_dump())
 
 
 def as_files(files: dict[str, bytes]) -> dict[str, File]:

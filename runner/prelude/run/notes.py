@@ -4,9 +4,9 @@ import asyncio
 
 from prelude import storage
 from prelude.errors import UsageError
+from prelude.job import files
 from prelude.project.folder import Project
 from prelude.project.redaction import Redactor
-from prelude.run import imports
 from prelude.sandbox import File, Sandbox
 from prelude.text import one_line
 
@@ -19,7 +19,7 @@ class Notes:
         self._project, self._redactor = project, redactor
         folder = project.path("notes")
         self.changed = False
-        self.files = imports.included([folder], "") if folder.is_dir() else {}
+        self.files = files.included([folder], "") if folder.is_dir() else {}
 
     async def bring_back(self, workbench: Sandbox) -> list[str]:
         """Store the notes that changed. Returns a line for each that was left behind."""

@@ -5,9 +5,14 @@ import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
+from prelude import targets
 from prelude.channel import Kind
 from prelude.egress import RateLimiter
 from prelude.errors import UsageError
+from prelude.job import files
+from prelude.job.inputs import Inputs
+from prelude.job.job import Job
+from prelude.job.orders import ExecOrder, ReplayOrder
 from prelude.project import lookup, scopes, standing
 from prelude.project.aliases import canonical
 from prelude.project.defects import Remembered
@@ -15,10 +20,6 @@ from prelude.project.lookup import Found, InRun
 from prelude.project.memory import NAME, Memory
 from prelude.project.records import DEFECTS, Finding, RunState, logins
 from prelude.project.scopes import ScopeFile
-from prelude.run import imports, targets
-from prelude.run.boundary import Boundary
-from prelude.run.orders import ExecOrder, ReplayOrder
-from prelude.run.outfit import Outfit
 from prelude.sandbox import Exit
 from prelude.text import one_line
 from prelude.verify import Verifier
@@ -26,22 +27,22 @@ from prelude.verify import Verifier
 
 async def execute(
     order: ExecOrder,
-    boundary: Boundary,
+    job: Job,
     stdin: AsyncIterator[bytes],
     on_output: Callable[[Kind, bytes], Awaitable[None]],
 ) -> Exit:
-    boundary.tools_image = order.image
-    async with boundary, contextlib.AsyncExitStack() as stack:
-        await boundary.queue("commands")
-        sandbox, gate = await stack.enter_async_context(boundary.sandbox("exec", "scope"))
-        await sandbox.put(imports.skills(), seal="/skills")
-        boundary.journal.audit(
+    job.tools_image = order.image
+    async with job, contextlib.AsyncExitStack() as stack:
+        await job.queue("commands")
+        sandbox, gate = await stack.enter_async_context(job.sandbox("exec", "scope"))
+        await sandbox.put(files.skills(), seal="/skills")
+        job.journal.audit(
             "command",
             sandbox="exec",
             argv=order.argv,
             load=order.load,
-            scope=boundary.scope.digest,
-            images=boundary.images,
+            scope=job.scope.digest,
+            images=job.images,
         )
         with gate.load() if order.load else contextlib.nullcontext():
             return await sandbox.run(order.argv, on_output, timeout=None, stdin=stdin, max_output=None)
@@ -74,13 +75,13 @@ class Replay:
             )
             options = own.options.model_copy(update={key: each for key, each in given.items() if each})
         self._target = target = targets.choose(name, options)
-        self.boundary = Boundary(order, self._scope(own, name), limiter, secrets=target.secrets)
+        self.job = Job(order, self._scope(own, name), limiter, secrets=target.secrets)
         installed = own.packages if own and not order.options.packages else ()
-        self._outfit = Outfit(self.boundary, options, installed)
-        self._logins = logins(self.boundary.scope, options)
+        self._inputs = Inputs(self.job, options, installed)
+        self._logins = logins(self.job.scope, options)
 
     def _is_own(self, state: RunState) -> bool:
-        return scopes.is_vouched(self._order.settings.home, self._order.project, state.id, state.terms)
+        return scopes.has_consent(self._order.settings.home, self._order.project, state.id, state.terms)
 
     def _may_lend_terms(self, in_run: InRun) -> bool:
         return not in_run.finding.out_of_scope and self._is_own(in_run.state)
@@ -141,18 +142,18 @@ class Replay:
         return standing.doubted(judged, damage, users, self._logins)
 
     async def execute(self) -> Finding:
-        target, journal = self._target, self.boundary.journal
-        async with self.boundary as boundary:
-            await boundary.queue("commands")
+        target, journal = self._target, self.job.journal
+        async with self.job as job:
+            await job.queue("commands")
             try:
-                await target.start(boundary)
-                await boundary.image("tools")
-                await self._outfit.install_named()
+                await target.start(job)
+                await job.image("tools")
+                await self._inputs.install_named()
                 await target.check()
                 target.aim()
                 what = {"finding": self._name, "target": target.address}
-                journal.audit("replay", **what, files=self.finding.files, scope=boundary.scope.digest)
-                verifier = Verifier(boundary.project, boundary, target, self._order.options.reruns)
+                journal.audit("replay", **what, files=self.finding.files, scope=job.scope.digest)
+                verifier = Verifier(job.project, job, target, self._order.options.reruns)
                 judged = self._doubted(await verifier.replay(self.finding))
             finally:
                 await target.stop()

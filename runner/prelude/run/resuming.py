@@ -2,10 +2,10 @@
 
 from prelude.egress import RateLimiter
 from prelude.errors import UsageError
+from prelude.job.orders import ResumeOrder, TestOrder
 from prelude.project import scopes
 from prelude.project.records import Options
 from prelude.project.runs import RunFolder
-from prelude.run.orders import ResumeOrder, TestOrder
 from prelude.run.run import Run
 
 
@@ -17,7 +17,7 @@ def resume(order: ResumeOrder, limiter: RateLimiter) -> Run:
     if state.status == "complete":
         raise UsageError(f"Run {folder.id} is complete. Start another with `prelude test`.")
     # The run's folder may have come with a cloned repository, which must not authorise itself.
-    if state.id != folder.id or not scopes.is_vouched(
+    if state.id != folder.id or not scopes.has_consent(
         order.settings.home, order.project, folder.id, state.terms
     ):
         raise UsageError(f"You did not start run {folder.id} from here, or it has been edited since.")

@@ -7,26 +7,26 @@ from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prelude import __version__, report
+from prelude import __version__, report, targets
 from prelude.egress import RateLimiter
 from prelude.errors import InfrastructureError, PreludeError, UsageError, as_failure
 from prelude.gateway import Budget, check_model
+from prelude.job import files
+from prelude.job.inputs import Inputs
+from prelude.job.job import PILOT, Job
+from prelude.job.orders import TestOrder
 from prelude.project import audit, scopes, versioning
 from prelude.project.conclusion import shortfalls
 from prelude.project.coverage import Unit, merge
 from prelude.project.records import NotTested, Phase, RunState, Spending
 from prelude.project.runs import RunFolder
-from prelude.run import imports, targets
-from prelude.run.boundary import PILOT, Boundary
+from prelude.run.caller import Caller
 from prelude.run.clock import Clock
-from prelude.run.desk import Desk
-from prelude.run.earlier import Earlier
 from prelude.run.findings import Findings
 from prelude.run.intake import Intake
 from prelude.run.learning import Learning
 from prelude.run.notes import Notes
-from prelude.run.orders import TestOrder
-from prelude.run.outfit import Outfit
+from prelude.run.regressions import Regressions
 from prelude.run.snapshots import Snapshots
 from prelude.run.workbench import Workbench
 from prelude.sandbox import File
@@ -43,7 +43,7 @@ MAX_LISTED = 10_000
 Pilot = Callable[["Run"], Awaitable[None]]
 
 
-class Run(Desk):
+class Run(Caller):
     def __init__(self, order: TestOrder, limiter: RateLimiter, resumed: RunState | None = None) -> None:
         """Raises `UsageError` on anything that can be seen to be wrong before a sandbox starts."""
         self.order, self.options, self.resumed = order, order.options, resumed is not None
@@ -51,9 +51,9 @@ class Run(Desk):
         if options.model:
             check_model(order.settings, options.model, options.max_tokens)
         self.target = target = targets.choose(order.target, options)
-        job = resumed.id if resumed else None
-        boundary = Boundary(order, target.scope_for(order.scope), limiter, job=job, secrets=target.secrets)
-        super().__init__(boundary, "pilot")
+        known = resumed.id if resumed else None
+        job = Job(order, target.scope_for(order.scope), limiter, id=known, secrets=target.secrets)
+        super().__init__(job, "pilot")
         self.folder = RunFolder(project, self.id)
         self.state = resumed or RunState(
             id=self.id,
@@ -64,22 +64,22 @@ class Run(Desk):
             created=datetime.now(UTC),
             started=datetime.now(UTC),
             options=options,
-            scope=boundary.scope_file,
+            scope=job.scope_file,
         )
         self._units_before, self._coverage_due = self.state.units, time.monotonic() + COVERAGE_SECONDS
         self.clock = Clock(options.max_time, min(options.max_time * RESERVE_SHARE, MAX_RESERVE_SECONDS))
-        self.outfit = Outfit(boundary, options, self.state.packages)
+        self.inputs = Inputs(job, options, self.state.packages)
         self.notes = Notes(project, self.journal.redactor)
-        self.intake = Intake(self.feed, attended=order.attended)
-        self.learning = Learning(boundary)
+        self.intake = Intake(self.events, attended=order.attended)
+        self.learning = Learning(job)
         self.learning.record = self.state.knowledge or self.learning.record
         self.spec, self._files = options.spec, dict[str, File]()
         if options.spec and Path(options.spec).is_absolute():
-            self.spec, self._files = imports.spec(Path(options.spec), project.root)
-        self._verifier = Verifier(project, boundary, target, options.reruns)
+            self.spec, self._files = files.spec(Path(options.spec), project.root)
+        self._verifier = Verifier(project, job, target, options.reruns)
         self._snapshots = Snapshots(self.folder, self.journal.redactor)
-        self.findings = Findings(self.folder, boundary, target, self._verifier)
-        self._earlier = Earlier(project, target, self.state, self.findings, self._verifier)
+        self.findings = Findings(self.folder, job, target, self._verifier)
+        self._regressions = Regressions(project, target, self.state, self.findings, self._verifier)
         self._reached_end = False
         ledger = project.path("runs", self.id, "spending.jsonl") if options.model else None
         self.budget = Budget(max_cost=options.max_cost, max_tokens=options.max_tokens, ledger=ledger)
@@ -103,9 +103,9 @@ class Run(Desk):
         state, redact = self.state, self.journal.redactor.text
         if phase and phase != state.phase:
             state.phase = phase
-            self.feed.emit("phase", phase=phase)
+            self.events.emit("phase", phase=phase)
         if note:
-            self.feed.emit("note", text=redact(note))
+            self.events.emit("note", text=redact(note))
         state.tested = list(dict.fromkeys([*state.tested, *map(redact, tested)]))[:MAX_LISTED]
         gaps = [
             *state.not_tested,
@@ -113,7 +113,7 @@ class Run(Desk):
         ]
         state.not_tested = list({(gap.what, gap.why): gap for gap in gaps}.values())[:MAX_LISTED]
         state.assumptions = list(dict.fromkeys(state.assumptions))[:MAX_LISTED]
-        state.traffic, state.images = self.journal.traffic, self.boundary.images
+        state.traffic, state.images = self.journal.traffic, self.job.images
         state.knowledge, state.spending = self.learning.record, self.spending
         if state.summary is not None or time.monotonic() > self._coverage_due:
             self._count_coverage()
@@ -133,11 +133,11 @@ class Run(Desk):
             tokens=self.budget.tokens, cost_usd=self.budget.cost, max_cost_usd=self.options.max_cost
         )
 
-    def vouch(self) -> None:
+    def record_consent(self) -> None:
         """Store the scope and the packages now in force, as the user's own for a resume or a replay."""
-        self.state.scope, self.state.policy = self.boundary.scope_file, self.order.settings.policy_in_force
-        self.state.packages = self.outfit.installs.installed or self.state.packages
-        scopes.vouch(self.order.settings.home, self.order.project, self.id, self.state.terms)
+        self.state.scope, self.state.policy = self.job.scope_file, self.order.settings.policy_in_force
+        self.state.packages = self.inputs.installs.installed or self.state.packages
+        scopes.record_consent(self.order.settings.home, self.order.project, self.id, self.state.terms)
         self.progress()
 
     async def checkpoint(self) -> None:
@@ -151,7 +151,7 @@ class Run(Desk):
         """Take the run to its end. The feed's last event, and `result`, say how it went."""
         try:
             with contextlib.ExitStack() as claim:
-                async with self.boundary:
+                async with self.job:
                     claim.enter_context(self.folder.claim())
                     self._begin()
                     fault = await self._work_until_interrupted(pilot)
@@ -159,7 +159,7 @@ class Run(Desk):
                 finished = self._conclude()
             if fault:
                 raise fault
-            self.feed.emit(
+            self.events.emit(
                 "finished",
                 root=str(self.order.project.root),
                 report=finished.model_dump(mode="json"),
@@ -168,10 +168,10 @@ class Run(Desk):
             self.result.set_result(finished)
         except Exception as error:
             failure = as_failure(error)
-            self.feed.emit("failed", message=str(failure), exit_code=failure.exit_code)
+            self.events.emit("failed", message=str(failure), exit_code=failure.exit_code)
             self.result.set_result(failure)
         finally:
-            self.feed.close()
+            self.events.close()
 
     def _begin(self) -> None:
         if self.resumed:
@@ -183,21 +183,22 @@ class Run(Desk):
             target=self.order.target,
             pilot=self.order.pilot,
             model=self.options.model,
-            scope=self.boundary.scope.digest,
+            scope=self.job.scope.digest,
         )
         if self.target.kind in ("http", "cli"):
             # An app is known only once it has been inspected.
-            self._earlier.carry()
-        self.vouch()
-        self.feed.emit(
+            self._regressions.carry()
+        self.record_consent()
+        self.events.emit(
             "started",
             run=self.id,
             target=self.target.name,
-            read_only=self.target.kind == "http"
-            and not any(each.allowed for each in self.boundary.scope.targets),
+            read_only=self.target.kind == "http" and not any(each.allowed for each in self.job.scope.targets),
         )
         if policy := self.state.policy:
-            self.feed.emit("note", text=" ".join([f"The policy {policy.title} caps this run.", *policy.caps]))
+            self.events.emit(
+                "note", text=" ".join([f"The policy {policy.title} caps this run.", *policy.caps])
+            )
 
     async def _work_until_interrupted(self, pilot: Pilot) -> UsageError | None:
         """Whatever goes wrong becomes a reason in the report. The user's own mistake is also returned."""
@@ -215,7 +216,7 @@ class Run(Desk):
         return failure if isinstance(failure, UsageError) else None
 
     async def _work(self, pilot: Pilot) -> None:
-        await self.boundary.queue("runs")
+        await self.job.queue("runs")
         async with asyncio.TaskGroup() as group:
             group.create_task(self.learning.open())
             group.create_task(self._prepare())
@@ -228,9 +229,9 @@ class Run(Desk):
         )
         try:
             seconds = self.clock.seconds * EARLIER_SHARE
-            await self._earlier.replay(seconds, overtime=min(seconds / 2, 60))
+            await self._regressions.replay(seconds, overtime=min(seconds / 2, 60))
             if self.state.summary is None:
-                await self._fly(pilot)
+                await self._drive(pilot)
             await self.target.check()
             self.progress("verify")
             await self.findings.verify(errors_too=self.resumed)
@@ -245,44 +246,44 @@ class Run(Desk):
     async def _replay_the_rest(self) -> None:
         """The time that the pilot has left goes to the stored defects."""
         unreviewed = sum(each.awaits_review for each in self.findings.all)
-        await self._earlier.replay(self.clock.left, overtime=GRACE_SECONDS / 3)
-        await self._earlier.replay_fixed(self.clock.left, overtime=GRACE_SECONDS / 3)
+        await self._regressions.replay(self.clock.left, overtime=GRACE_SECONDS / 3)
+        await self._regressions.replay_fixed(self.clock.left, overtime=GRACE_SECONDS / 3)
         if sum(each.awaits_review for each in self.findings.all) > unreviewed:
             await self.findings.verify()
 
     async def _prepare(self) -> None:
-        await self.target.start(self.boundary)
-        self._earlier.carry()
+        await self.target.start(self.job)
+        self._regressions.carry()
         self.state.device = self.target.device
         if self.target.kind == "http":
             # A wrong address is told before minutes of building.
             await self.target.check()
-        await self.boundary.image("tools")
+        await self.job.image("tools")
         if self.options.model:
-            await self.boundary.image("agent")
-        await self.outfit.install_named()
-        self.vouch()
+            await self.job.image("agent")
+        await self.inputs.install_named()
+        self.record_consent()
         self.target.aim()
         await self.target.check()
 
-    async def _fly(self, pilot: Pilot) -> None:
+    async def _drive(self, pilot: Pilot) -> None:
         """The pilot's turn. Its workbench ends with it, so nothing left running there disturbs a rerun."""
-        async with Workbench(self.boundary, PILOT, "scope", self.learning.files()) as self.workbench:
+        async with Workbench(self.job, PILOT, "scope", self.learning.files()) as self.workbench:
             bench = self.workbench
-            await bench.sandbox.put(self._files | self.boundary.included | self.notes.files)
+            await bench.sandbox.put(self._files | self.job.included | self.notes.files)
             await self._snapshots.restore(bench.sandbox)
             self.state.isolation = bench.sandbox.isolation
             self.progress()
             try:
                 async with self.taking_calls():
-                    self.track(flying := asyncio.ensure_future(pilot(self)))
+                    self.track(driving := asyncio.ensure_future(pilot(self)))
                     self.track(failed := asyncio.ensure_future(self.target.monitor()))
-                    await asyncio.wait((flying, failed, bench.lost), return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait((driving, failed, bench.lost), return_when=asyncio.FIRST_COMPLETED)
                     if bench.lost.done():
                         raise bench.sandbox.abandon("")
-                    if not flying.done():
+                    if not driving.done():
                         raise targets.TargetLost(failed.result())
-                    flying.result()
+                    driving.result()
             except InfrastructureError as error:
                 # What was recorded can still be verified.
                 self.state.reasons.append(self.journal.redactor.text(str(error)))
@@ -292,7 +293,7 @@ class Run(Desk):
                         self.state.assumptions += await self.notes.bring_back(bench.sandbox)
 
     def _conclude(self) -> report.Report:
-        state, denied = self.state, self.boundary.approvals.denied
+        state, denied = self.state, self.job.approvals.denied
         self.progress(
             not_tested=[
                 NotTested(
@@ -306,7 +307,7 @@ class Run(Desk):
         faults = self.journal.redactor.data(self.target.shortfalls()) if state.kind == "http" else []
         stopped = self._interrupted.done() and not faults
         faults += [] if self._reached_end else state.reasons[-1:]
-        self.progress(not_tested=self._earlier.settle(next(iter(faults), None), stopped=stopped))
+        self.progress(not_tested=self._regressions.settle(next(iter(faults), None), stopped=stopped))
         state.assumptions += versioning.screen(self.order.project, self.journal.redactor)
         state.reasons = list(dict.fromkeys(state.reasons + shortfalls(state, self.findings.all)))
         state.left_behind = self.journal.redactor.data(self.target.left_behind()) if state.reasons else []

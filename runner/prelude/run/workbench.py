@@ -9,7 +9,7 @@ from typing import Self
 from prelude.channel import Kind
 from prelude.egress import Gate
 from prelude.errors import InfrastructureError, PreludeError
-from prelude.run.boundary import Boundary
+from prelude.job.job import Job
 from prelude.sandbox import Capture, Exit, File, Sandbox
 from prelude.text import one_line
 from prelude.verify import Reach
@@ -21,12 +21,12 @@ class Workbench:
     sandbox: Sandbox
     _gate: Gate
 
-    def __init__(self, boundary: Boundary, role: str, reach: Reach, skills: Mapping[str, File] = {}) -> None:
+    def __init__(self, job: Job, role: str, reach: Reach, skills: Mapping[str, File] = {}) -> None:
         self.commands: list[str] = []
         self.running: list[str] = []
         self.lost: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done when the sandbox has gone without being replaced."""
-        self._boundary, self._role, self._reach, self._skills = boundary, role, reach, skills
+        self._job, self._role, self._reach, self._skills = job, role, reach, skills
         self._held = contextlib.AsyncExitStack()
         self._background: set[asyncio.Task[None]] = set()
         self._renewing = asyncio.Lock()
@@ -51,7 +51,7 @@ class Workbench:
         timeout: float | None,
         load: bool = False,
     ) -> Exit:
-        self._boundary.journal.audit("command", sandbox=self._role, argv=argv, load=load)
+        self._job.journal.audit("command", sandbox=self._role, argv=argv, load=load)
         text = argv[2] if argv[:2] == ["bash", "-c"] else " ".join(argv)
         self.commands.append(text)
         self.running.append(text)
@@ -78,15 +78,15 @@ class Workbench:
 
     async def _replace(self, old: Sandbox | None) -> None:
         async with contextlib.AsyncExitStack() as stack:
-            sandbox, gate = await stack.enter_async_context(self._boundary.sandbox(self._role, self._reach))
+            sandbox, gate = await stack.enter_async_context(self._job.sandbox(self._role, self._reach))
             await sandbox.put(self._skills, seal="/skills")
             if old:
                 await _move_workspace(old, sandbox)
-            self._boundary.journal.audit(
+            self._job.journal.audit(
                 "sandbox",
                 role=self._role,
                 isolation=sandbox.isolation.model_dump(),
-                images=self._boundary.images,
+                images=self._job.images,
             )
             self.sandbox, self._gate, before, self._held = sandbox, gate, self._held, stack.pop_all()
 

@@ -7,7 +7,7 @@ used. Everything that comes out is validated and bounded in size and time. A dea
 """
 
 from prelude.sandbox.capacity import Capacity
-from prelude.sandbox.docker_runtime import DockerRuntime
+from prelude.sandbox.docker.runtime import DockerRuntime
 from prelude.sandbox.isolation import Isolation
 from prelude.sandbox.output import Capture, Excerpt, Exit, Lines
 from prelude.sandbox.sandbox import WORKSPACE, File, FileError, Sandbox, SandboxLost, is_plain_path

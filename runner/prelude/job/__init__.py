@@ -1,0 +1,1 @@
+"""One run, replay or command, and all that its sandboxes are given."""

@@ -1,0 +1,23 @@
+"""The pilots. Each takes a run whose workbench is ready, and returns when its turn is over."""
+
+import functools
+
+from prelude.pilots import agent, external, reviewer, sweep
+from prelude.pilots.mapping import map_spec
+from prelude.run.run import Run
+
+MODELS = {"agent": agent.drive, "external": external.drive}
+
+
+async def drive(run: Run) -> None:
+    """Take a run to its end, with its pilot and, where the user chose a model, a reviewer."""
+    if run.options.model:
+        run.findings.reviewer = functools.partial(reviewer.review, run)
+    await run.execute(sweep.drive if run.order.pilot == "sweep" else _drive_model)
+
+
+async def _drive_model(run: Run) -> None:
+    await map_spec(run, run.spec)
+    await MODELS[run.order.pilot](run)
+    if not run.spec:
+        await map_spec(run, run.target.spec)

@@ -1,0 +1,34 @@
+"""What a tool call needs of its caller, whether that is a run's pilot or a finding's reviewer."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from prelude.job.job import Job
+from prelude.run.workbench import Workbench
+
+
+class Caller:
+    workbench: Workbench
+
+    def __init__(self, job: Job, caller: str) -> None:
+        self.job, self.caller = job, caller
+        self.id, self.events, self.journal = job.id, job.events, job.journal
+        self.open_to_tools = False
+        self._calls: set[asyncio.Task[object]] = set()
+
+    def track(self, call: asyncio.Task[object]) -> None:
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+
+    @contextlib.asynccontextmanager
+    async def taking_calls(self) -> AsyncIterator[None]:
+        """No tracked call outlives this."""
+        self.open_to_tools = True
+        try:
+            yield
+        finally:
+            self.open_to_tools = False
+            for call in self._calls:
+                call.cancel()
+            await asyncio.gather(*self._calls, return_exceptions=True)

@@ -1,0 +1,1 @@
+"""The runtime for an engine that speaks Docker's API."""

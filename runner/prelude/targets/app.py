@@ -1,0 +1,216 @@
+"""An app on a device. Sandboxes reach it only through the `device` command, and take turns."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from prelude import device, shipped
+from prelude.channel import Stream
+from prelude.device import App, Device, DeviceError, DeviceLost, NoDevice, requests
+from prelude.egress import Gate
+from prelude.errors import PreludeError, UsageError
+from prelude.job.device_host import DeviceHost
+from prelude.job.job import PILOT, Furnishing, Job
+from prelude.project.coverage import Declared, Unit
+from prelude.project.records import Finding, NotTested, Options
+from prelude.project.scopes import ScopeFile
+from prelude.sandbox import WORKSPACE, File, Sandbox
+from prelude.targets.app_use import Visit
+from prelude.targets.target import Target, TargetLost
+from prelude.targets.watched_device import WatchedDevice
+from prelude.text import one_line
+from prelude.verify import Reach
+
+MAX_BYTES = 512 * 1024 * 1024
+COMMANDS = "/run/prelude/device"
+
+
+class DeviceApp(Target):
+    resets = True
+
+    def __init__(self, path: Path, options: Options) -> None:
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise UsageError(f"{path} is over {MAX_BYTES >> 20} MB, the most that an app may have.")
+            self._app = App(path.name, path.read_bytes(), {}, options.install_args, options.launch)
+        except OSError as error:
+            raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+        self._adapter = device.adapter_for(self._app)
+        suffix = (
+            path.suffix.lower()
+            if path.suffix.lower() in self._adapter.suffixes
+            else self._adapter.suffixes[0]
+        )
+        # The same whatever the file is called, so that a script holds for the next build too.
+        super().__init__(str(WORKSPACE / "target" / f"app{suffix}"))
+        self.kind, self.name, self.tools_image = self._adapter.platform, path.name, self._adapter.tools_image
+        self._device: Device | None = None
+        self._missing: str | None = None
+        self._lost: DeviceLost | None = None
+        self._turn = asyncio.Lock()
+        self._touched = False
+        self._watched: WatchedDevice | None = None
+        """Set once the app is installed."""
+        self._visits = WeakKeyDictionary[Gate, Visit]()
+
+    @property
+    def identity(self) -> str:
+        own = self._device and self._device.identity
+        return f"{self.kind}:{own}" if own else self.name
+
+    def scope_for(self, given: ScopeFile | None) -> ScopeFile | None:
+        return given
+
+    async def start(self, job: Job) -> None:
+        await super().start(job)
+        job.equip, self._host = self._equip, DeviceHost(job)
+        included = {name.removeprefix("include/"): file for name, file in job.included.items()}
+        app = App(self._app.name, self._app.content, included, self._app.install_args, self._app.launch)
+        self._device = await self._adapter.device(
+            self._host, app, job.settings.config.devices.get(self.kind, {})
+        )
+        try:
+            self.device = await self._device.acquire()
+        except NoDevice as error:
+            self._missing = str(error)
+            self._host.note(self._missing)
+            return
+        job.journal.audit("device", **self.device.model_dump())
+        await self._device.install()
+        self._watched = WatchedDevice(self._device, self._host.perform)
+
+    async def conclude(self) -> None:
+        if self._watched:
+            await self._settle(self._watched, None)
+        await self.check()
+
+    async def check(self) -> None:
+        if self._lost:
+            raise TargetLost(str(self._lost))
+
+    async def reset(self) -> None:
+        async with self._turn:
+            # A reset may be a whole boot, so a device that nobody used is left as it is.
+            if self._watched and self._touched and not self._lost:
+                try:
+                    await self._watched.reset()
+                except (DeviceLost, DeviceError) as error:
+                    self._lost = DeviceLost(f"The device could not be reset. {error}")
+                self._touched = False
+
+    def units(self, declared: Sequence[Declared]) -> list[Unit]:
+        return self._watched.use.units(declared) if self._watched else []
+
+    async def objection(self, gate: Gate, finding: Finding) -> str | None:
+        why = await self._not_started(visit := self._visits.get(gate, Visit()))
+        if self._watched and not why:
+            self._watched.use.gave_defect(visit)
+        return why
+
+    async def doubt(self, gate: Gate, finding: Finding) -> str | None:
+        # A script that sent requests of its own may be about the app's backend.
+        used_device, visit = finding.writes and not gate.kept, self._visits.get(gate, Visit())
+        return await self._not_started(visit) or visit.doubt(used_device)
+
+    def gaps(self) -> list[NotTested]:
+        has_run = self._watched and not self._watched.use.shortfall()
+        return self._device.gaps() if self._device and has_run else []
+
+    def shortfalls(self) -> list[str]:
+        if not (self._device and self._watched):
+            return [self._missing] if self._missing else []
+        return [why] if (why := self._watched.use.shortfall()) else self._device.shortfalls()
+
+    async def stop(self) -> None:
+        if self._device:
+            await self._device.release()
+            self._host.close()
+
+    def _permissions(self, approved: bool) -> dict[str, object]:
+        scope = self._job.scope
+        return {
+            "allowed": [],
+            "device": not self._missing,
+            "hosts": [*(each.host for each in scope.targets), *scope.egress_allowlist],
+        }
+
+    async def _not_started(self, visit: Visit) -> str | None:
+        if not (self._watched and visit.may_have_started):
+            return None
+        await self._settle(self._watched, visit)
+        why = self._lost or self._watched.use.objection(visit)
+        return str(why) if why else None
+
+    async def _settle(self, watched: WatchedDevice, visit: Visit | None) -> None:
+        """Learn how the last launch went. Where nothing shows that the app starts, the host starts it."""
+        async with self._turn:
+            try:
+                if not self._lost:
+                    await watched.catch_up()
+                if not self._lost and watched.use.needs_control(visit):
+                    self._job.journal.audit("device-command", sandbox="host", request="a plain start")
+                    self._touched = True
+                    await watched.control()
+            except (DeviceLost, DeviceError) as error:
+                self._lost = DeviceLost(f"The device could not show whether the app starts. {error}")
+
+    @contextlib.asynccontextmanager
+    async def _equip(self, sandbox: Sandbox, gate: Gate, reach: Reach) -> AsyncIterator[Furnishing]:
+        command = File((shipped.IMAGES / "device" / "device.py").read_bytes(), executable=True)
+        await sandbox.put({f"{COMMANDS}/device": command, f"{COMMANDS}/device.py": command})
+        env = {"PATH": await self._path_with(COMMANDS, sandbox), "PYTHONPATH": COMMANDS}
+        if reach == "nothing":
+            yield Furnishing(env)
+            return
+        await sandbox.put({self.address: File(self._app.content), **self._job.included})
+        async with contextlib.AsyncExitStack() as held:
+            own_turn, has_device = asyncio.Lock(), False
+
+            async def perform(asked: requests.Asked) -> object:
+                nonlocal has_device
+                if reach == "reading":
+                    # Using the device is writing: the script is stopped here, and rerun alone.
+                    if not gate.tried_to_write.done():
+                        gate.tried_to_write.set_result(None)
+                    raise DeviceError("This sandbox may only read, and cannot use the device.")
+                # Only a pilot's turn is one request long. Any other sandbox has the device until it ends.
+                if gate.sandbox == PILOT:
+                    async with self._turn:
+                        return await self._perform(gate, asked)
+                if not has_device:
+                    has_device = await self._turn.acquire()
+                    held.callback(self._turn.release)
+                return await self._perform(gate, asked)
+
+            async def serve(stream: Stream) -> None:
+                serving = asyncio.current_task()
+                assert serving
+                stream.closed.add_done_callback(lambda _: serving.cancel())
+                try:
+                    # One at a time from the first byte, which bounds what a sandbox can make the host hold.
+                    async with own_turn:
+                        answer = {"result": await perform(await requests.receive(stream))}
+                except PreludeError as error:
+                    lost = not isinstance(error, UsageError)
+                    gate.trouble = gate.trouble or (str(error) if lost else None)
+                    answer = {"error": str(error), "lost": lost}
+                await requests.reply(stream, answer)
+
+            yield Furnishing(env, {"device": serve})
+
+    async def _perform(self, gate: Gate, asked: requests.Asked) -> object:
+        if not self._watched or self._lost:
+            raise self._lost or NoDevice(self._missing)
+        if asked.op not in ("outline", "screenshot", "logs", "crashes"):
+            shown = asked.model_dump(exclude={"content", "stdin"}, exclude_defaults=True)
+            self._job.journal.audit(
+                "device-command", sandbox=gate.sandbox, request=one_line(str(shown), 2000)
+            )
+            self._touched = True
+        try:
+            return await self._watched.perform(asked, self._visits.setdefault(gate, Visit()))
+        except DeviceLost as error:
+            self._lost = error
+            raise

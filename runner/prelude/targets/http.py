@@ -1,0 +1,217 @@
+"""What all targets that speak HTTP share: their scope, and the host's watch on their traffic."""
+
+import asyncio
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from prelude.channel import Duplex, Message
+from prelude.egress import Exchange, Gate
+from prelude.errors import UsageError
+from prelude.job.inputs import STORAGE_STATE
+from prelude.job.job import PILOT, Job
+from prelude.project import evidence
+from prelude.project.coverage import Declared, Unit
+from prelude.project.records import Finding, HealthCheck, TargetKind
+from prelude.project.scopes import ScopeFile
+from prelude.scope import Allowed, Refused, Request, Scope, draft_entry, judge, parse_url
+from prelude.scope.pattern import parse_pattern
+from prelude.targets.target import Target, TargetLost
+from prelude.traffic import CONTROL, HEALTH, Fault, Patience, Watch, http_units
+
+LOOK_SECONDS, MIN_LOOK_SECONDS = 15, 2
+# About so many of the pilot's requests may be ahead of the host's at the rate limit.
+QUEUED = 16
+
+_SECRET = re.compile(rb"PRELUDE_SECRET_[A-Z0-9_]+")
+
+
+class HttpTarget(Target):
+    kind: TargetKind = "http"
+
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        self.url = parse_url(address)
+        self._watch: Watch | None = None
+        self._failure: Fault | None = None
+        self._failed = asyncio.Event()
+        self._never_worked: list[str] = []
+
+    def scope_for(self, given: ScopeFile | None) -> ScopeFile:
+        if given is None:
+            return ScopeFile(scope=self.default_scope())
+        verdict = judge(given.scope, Request("GET", self.url), datetime.now(UTC))
+        if isinstance(verdict, Refused) and verdict.code != "out-of-scope":
+            raise UsageError(f"The scope {given.path} refuses the target. {verdict.reason}")
+        if isinstance(verdict, Refused) or verdict.entry is None:
+            raise UsageError(
+                f"The target {self.address} is outside the scope {given.path}. If it is yours to test, "
+                f'add this line to "targets":\n  {json.dumps(draft_entry(self.url))}'
+            )
+        return given
+
+    def default_scope(self) -> Scope:
+        return Scope.read_only(self.url)
+
+    async def start(self, job: Job) -> None:
+        await super().start(job)
+        job.journal.observers.append(self._observe)
+
+    @abstractmethod
+    async def dial(self) -> Duplex:
+        """Raises `TargetLost`."""
+
+    async def check(self) -> None:
+        """A credential that has failed ends only the pilot's turn: what needs none can still be rerun."""
+        await self._examine()
+        if self._failure and not self._failure.user:
+            raise TargetLost(self._job.redactor.text(str(self._failure)))
+        (await self.dial()).close()
+
+    async def monitor(self) -> str:
+        load = 0.0
+        while self._watch and not self._failure:
+            watch, egress = self._watch, self._job.egress
+            waits = [asyncio.ensure_future(each.wait()) for each in (self._failed, watch.health.suspicious)]
+            try:
+                await asyncio.wait(waits, timeout=LOOK_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for each in waits:
+                    each.cancel()
+            # A target may well fail under a load test.
+            if egress.load_seconds == load:
+                await self._examine()
+            load = egress.load_seconds
+            if not self._failure:
+                await asyncio.sleep(MIN_LOOK_SECONDS)
+        return str(self._failure)
+
+    async def conclude(self) -> None:
+        await self.check()
+        if self._watch and self._watch.routes.requests:
+            stopped = [self._failure.user] if self._failure else []
+            saved = STORAGE_STATE in self._job.files
+            self._never_worked = await self._watch.credentials.never_worked(saved=saved, skip=stopped)
+            if self._job.scope.credentials or saved:
+                await self.check()
+
+    def shortfalls(self) -> list[str]:
+        return [*([str(self._failure)] if self._failure else []), *self._never_worked]
+
+    def units(self, declared: Sequence[Declared]) -> list[Unit]:
+        if not self._watch:
+            return []
+        return http_units(self._watch.routes, declared, self._job.scope, self.url)
+
+    def left_behind(self) -> list[str]:
+        return self._watch.leftovers.describe() if self._watch and not self.resets else []
+
+    @property
+    def is_page(self) -> bool:
+        return bool(self._watch and self._watch.routes.is_page(self.url))
+
+    @property
+    def spec(self) -> str | None:
+        return self._watch.routes.spec if self._watch else None
+
+    async def doubt(self, gate: Gate, finding: Finding) -> str | None:
+        assert self._watch
+        return self._undeclared(gate, finding) or await self._watch.doubt(gate, finding.health)
+
+    async def objection(self, gate: Gate, finding: Finding) -> str | None:
+        assert self._watch
+        return await self._watch.objection(gate, finding.health)
+
+    def reproduced(self, gate: Gate) -> list[HealthCheck]:
+        assert self._watch
+        redact = self._job.redactor.text
+        return [each for each in self._watch.reproduced(gate) if redact(each.url) == each.url]
+
+    @property
+    def needs_approval(self) -> bool:
+        scope, now = self._job.scope, datetime.now(UTC)
+        verdicts = (judge(scope, Request(method, self.url), now) for method in ("POST", "DELETE"))
+        return any(isinstance(verdict, Allowed) and verdict.production for verdict in verdicts)
+
+    def aim(self, *, approved: bool = True) -> None:
+        super().aim(approved=approved)
+        job = self._job
+        # This run's limit holds for its target from now on, also over other runs.
+        job.egress.lane(self.url, rate := job.scope.limits.max_rps)
+        saved = job.files.get(STORAGE_STATE)
+        self._watch = Watch(
+            self.url,
+            job.scope,
+            job.egress.vault.environment,
+            saved.content if saved else b"",
+            job.own_gate,
+            Patience(_within(5, self.seconds / 10, 10) + QUEUED / rate, _within(4, self.seconds / 10, 30)),
+            self._watch,
+        )
+
+    def _observe(self, exchange: Exchange) -> None:
+        if self._watch and exchange.sandbox not in (HEALTH, CONTROL, "target"):
+            self._watch.observe(exchange, by_pilot=exchange.sandbox == PILOT)
+
+    async def _examine(self) -> None:
+        if self._watch and not self._failure and (fault := await self._watch.health.check()):
+            self._failure = self._failure or fault
+            self._failed.set()
+
+    def _undeclared(self, gate: Gate, finding: Finding) -> str | None:
+        """Without its credential a script goes as nobody, and takes the 401 for a mended target."""
+        if finding.repro and self._watch and self._watch.met_login(gate):
+            script = evidence.fetch(self._job.project, finding.files[finding.repro])
+            given = {name.encode() for name in self._job.env}
+            if missing := sorted(set(_SECRET.findall(script)) - given):
+                return f"The script reads {missing[0].decode()[:100]}, which the scope does not declare."
+        return None
+
+    def _permissions(self, approved: bool) -> Message:
+        scope = self._job.scope
+        entry, load = scope.entry_for(self.url), scope.limits.load
+        allowed = set(entry.allowed if entry else ()) - (set() if approved else {"functional", "destructive"})
+        return {
+            "allowed": sorted(allowed),
+            "max_rps": scope.limits.max_rps,
+            "intrusive": scope.limits.security_check.intrusive,
+            "graphql": entry and entry.graphql,
+            "load": {"max_rps": load.max_rps, "seconds": load.max_seconds}
+            if load and "load" in allowed
+            else None,
+            "targets": [
+                {"origin": origin, "allowed": [] if each.is_production else sorted(each.allowed)}
+                for each in scope.targets
+                if each is not entry
+                for origin in _origins(each.host)
+            ],
+            "never": [login.url for login in scope.logins],
+            "credentials": [
+                {"name": each.name, "variable": each.variable, "header": each.header}
+                for each in scope.credentials
+                if each.sends_header_to(self.url)
+            ],
+            "logins": [
+                {"name": each.name, "variable": each.variable, **each.login.model_dump()}
+                for each in scope.credentials
+                if each.login
+            ],
+        }
+
+
+def _origins(host: str) -> list[str]:
+    """Globs for the origins of a scope's entry, as a browser writes them."""
+    pattern = parse_pattern(host)
+    name = f"[[]{pattern.host}]" if ":" in pattern.host else pattern.host
+    return [
+        f"{scheme}://{name}" + f":{port}" * (port != usual)
+        for scheme, usual in (("http", 80), ("https", 443))
+        for port in pattern.ports
+        if pattern.serves(scheme)
+    ]
+
+
+def _within(least: float, value: float, most: float) -> float:
+    return min(max(value, least), most)

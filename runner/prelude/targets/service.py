@@ -1,0 +1,121 @@
+"""A server that Prelude starts. The pilot has one copy and the reruns another, so that they never meet."""
+
+import asyncio
+import contextlib
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from prelude.channel import Duplex
+from prelude.job.job import PILOT, Job
+from prelude.sandbox import Sandbox
+from prelude.scope import Scope
+from prelude.targets.http import HttpTarget
+from prelude.targets.target import TargetLost
+from prelude.text import one_line
+from prelude.traffic import HEALTH
+
+START_SECONDS = 120
+LOG_BYTES = 8000
+
+
+class Instance(contextlib.AsyncExitStack):
+    """One instance of the server, with all that must be closed to end it."""
+
+    guest: Sandbox
+    """In whose network it listens."""
+    ended: asyncio.Future[Any]
+    log = b""
+
+    def keep(self, printed: bytes) -> None:
+        self.log = (self.log + printed)[-LOG_BYTES:]
+
+
+class Service(HttpTarget):
+    resets = True
+
+    def __init__(self, address: str, hosts: Sequence[str], port: int) -> None:
+        """Each of `hosts` leads to it, at the address's port. `port` is where it listens."""
+        super().__init__(address)
+        self._hosts, self._port = hosts, port
+        self._instances: dict[str, Instance] = {}
+
+    @abstractmethod
+    async def _launch(self, instance: Instance) -> None:
+        """Start the server, and set the copy's `guest` and `ended`."""
+
+    def default_scope(self) -> Scope:
+        # Its copies are disposable, so nothing on them needs sparing.
+        target = {"host": self.address, "allowed": ["functional", "destructive", "security-check"]}
+        return Scope.model_validate({"targets": [target], "limits": {"max_rps": 500}})
+
+    @property
+    def reruns_apart(self) -> bool:
+        # Two copies could meet in anything else that the scope names, such as a database.
+        return len(self._job.scope.targets) == 1
+
+    async def start(self, job: Job) -> None:
+        await super().start(job)
+        job.egress.dialer.services |= {(host, self.url.port): self._connect for host in self._hosts}
+        await self.renew()
+
+    async def check(self) -> None:
+        # Its log says more of a server that has exited than any request could.
+        (await self.dial()).close()
+        await super().check()
+
+    async def dial(self) -> Duplex:
+        try:
+            return await self._connect(PILOT)
+        except ConnectionError as error:
+            raise self._lost(self._instances[PILOT], f"does not answer on port {self._port}") from error
+
+    async def renew(self) -> None:
+        if self._watch:
+            self._watch.health.forget()
+        await self._replace(PILOT)
+
+    async def reset(self) -> None:
+        await self._replace("rerun")
+
+    def logs(self) -> str:
+        return self._instance_for("rerun").log.decode(errors="replace")
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(instance.aclose() for instance in self._instances.values()))
+
+    def _instance_for(self, role: str) -> Instance:
+        """A replay has no pilot, and uses the first copy until it asks for a reset."""
+        return self._instances[
+            "rerun" if role not in (PILOT, HEALTH) and "rerun" in self._instances else PILOT
+        ]
+
+    async def _connect(self, role: str) -> Duplex:
+        return await self._instance_for(role).guest.dial(self._port)
+
+    async def _replace(self, role: str) -> None:
+        if role in self._instances:
+            await self._instances[role].aclose()
+        instance = Instance()
+        try:
+            await self._launch(instance)
+        except BaseException:
+            await instance.aclose()
+            raise
+        self._instances[role] = instance
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(START_SECONDS):
+                while not instance.ended.done():
+                    with contextlib.suppress(ConnectionError):
+                        return (await instance.guest.dial(self._port)).close()
+                    await asyncio.sleep(0.03)
+        raise self._lost(
+            instance, "exited before it took a connection" if instance.ended.done() else self._deaf()
+        )
+
+    def _deaf(self) -> str:
+        return f"did not listen on port {self._port} in {START_SECONDS} s"
+
+    def _lost(self, instance: Instance, fault: str) -> TargetLost:
+        last = one_line(instance.log[-500:].decode(errors="replace"), 500)
+        return TargetLost(f"{self.name} {fault}. Its log ends: {last}")
