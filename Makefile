@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 PACKAGES := runner/prelude adapters/prelude_adapters images/device/device.py benchmarks $(dir $(wildcard images/*/*/__init__.py skills/*/lib/*/__init__.py skills/*/scripts/*/*/__init__.py))
 
-.PHONY: demo test images lint verify bench
+.PHONY: demo check test images lint verify bench
 
 demo: .venv/.runtime  ## Test the practice shop. It has defects, so Prelude's exit code 1 is success here.
 	@$(BIN)/prelude demo $(ARGS); test $$? -le 1
 
-test: .venv/.dev images  ## Run the tests, against real containers. They mostly wait, so two run at once.
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+# DOCKER_HOST leads nowhere, so a test that needs an engine and is not marked fails here.
+check: lint  ## Lint, and run every test that needs no container engine.
+	DOCKER_HOST=unix:///nonexistent/docker.sock $(PYTEST) -m "not engine and not verify" $(ARGS)
+
+# A selection builds only the images that its tests ask for.
+test: .venv/.dev $(if $(ARGS),,images)  ## Run the tests, those on real containers too.
+	$(PYTEST) $(ARGS)
 
 images: .venv/.runtime  ## Build every image, in two lanes.
 	$(BIN)/prelude images build wine mingw & other=$$!; $(BIN)/prelude images build && wait $$other

@@ -23,6 +23,16 @@ os.environ["no_proxy"] = os.environ["NO_PROXY"] = "localhost,127.0.0.1,::1,.test
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Every other fixture that needs a container engine is built on one of these.
+ENGINE_FIXTURES = {"image", "runtime"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if ENGINE_FIXTURES & set(item.fixturenames):
+            item.add_marker("engine")
+
 
 @pytest.fixture(scope="session")
 def inputs():
