@@ -23,7 +23,9 @@ ln -s owned /usr/share/soft
 dmesg >/usr/share/kernel 2>&1 || true
 """
 LOOK = """greet; tail -1 /etc/issue; find /usr/share/owned -printf '%U %m %n\\n'; readlink /usr/share/soft
-ls -d /etc/issue.net /usr/share/base-files /etc/debian_version /run/prelude-install 2>/dev/null || true"""
+for path in /etc/issue.net /usr/share/base-files /etc/debian_version /run/prelude-install; do
+    test ! -e $path || echo $path
+done"""
 REARRANGED = ["greet 1.0", "changed", "33 640 2", "owned", "/etc/debian_version"]
 
 

@@ -84,6 +84,8 @@ class _Examination:
         with self._check("settings", vital=True) as check:
             settings = load()
             check.detail = _usable_home(settings.home)
+            if policy := settings.policy_in_force:
+                check.detail += f", under the policy {policy.title}"
         with self._check("engine", vital=True) as check:
             runtime = await DockerRuntime.connect(settings)
             check.detail = runtime.engine
@@ -105,6 +107,9 @@ class _Examination:
                 raise Unproven(f"The engine still has {count(len(left), 'container')} of this check.")
 
     async def _prove(self, order: Order) -> None:
+        # The proofs go to doctor's own servers, which no policy lists.
+        own = order.settings.model_copy(update={"policy": order.settings.policy.without_traffic_caps()})
+        order = order.model_copy(update={"settings": own})
         async with contextlib.AsyncExitStack() as stack:
             servers = Servers(*[await stack.enter_async_context(Witness()) for _ in range(3)])
             scope, secret = ScopeFile(scope=servers.scope()), secrets.token_hex(16)

@@ -45,6 +45,11 @@ class DockerRuntime:
         has_gvisor = "runsc" in offered and self._brand != "Podman"
         self._runtime = settings.config.sandbox.runtime or ("runsc" if has_gvisor else None)
         if self._runtime and self._runtime not in offered:
+            if settings.policy.isolation == "gvisor":
+                raise UsageError(
+                    f"This machine's policy asks for gVisor, and the engine has only {', '.join(offered)}. "
+                    "Install gVisor's runsc."
+                )
             raise UsageError(
                 f"config.json asks for the runtime {self._runtime!r}, and the engine has only "
                 f"{', '.join(offered)}. Install it, or remove `sandbox.runtime`."
