@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from toolkit import caution
-from toolkit.client import PATIENCE, Client
+from toolkit.client import Client
 from toolkit.errors import OutOfTime
 from toolkit.exchange import Request, Response
+from toolkit.wire import PATIENCE
 
 from rest.cases import TAG, Case, Own, blank, render
 from rest.operations import Operation

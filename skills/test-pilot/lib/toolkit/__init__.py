@@ -1,12 +1,13 @@
-"""What every shipped tool shares. Standard library only; each tool's `run` finds it by a relative path.
+"""What every shipped tool shares. Standard library only. A tool's `run` finds it through ../launch.py.
 
-command     `--max-time`, `--fits`, `--spec`, the clock and the exit codes; errors names whose fault it is.
+command     The arguments, the clock and the exit codes; errors names whose fault it is, and finished keeps
+            what `--resume` need not repeat.
 scope       PRELUDE_SCOPE; settings adds a target that is a URL.
-finding     A finding, a suggestion and a script's file; transcripts words the exchanges behind them.
+finding     A finding or a suggestion. scripts writes its script, proof ends that script, and transcripts
+            words the exchanges behind it.
 output      Findings on stdout, progress on stderr, and the tool's page in the notes.
-client      HTTP that tells the proxy's refusals and waits from the target's answers (exchange, traffic).
-            throttle honours Retry-After.
+wire        HTTP that tells the proxy's refusals and waits from the target's answers (exchange, obstacles).
+client      The wire for a tool: within the scope, the rate (throttle, traffic) and the time.
 caution     What no tool asks for, because it may change data; links reads a page's links for that rule.
-obstacles   Whether an answer turned its request away; scripts hands that to repro scripts.
-twins       A selfcheck: the tool against planted defects and their clean twin.
+twins       A selfcheck: the tool against planted defects and their clean twin; practice serves them.
 """

@@ -1,15 +1,8 @@
-"""The only way to the target: paced, bounded, held to the caution rule, and never following a redirect.
+"""A tool's way to the target: the wire, paced, held to the scope and the caution rule, and on the clock."""
 
-Each request has a connection of its own, as in a repro script, so a reset is never a stale keep-alive.
-"""
-
-import http.client
-import ssl
 import threading
 import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
 from dataclasses import replace
 
 from toolkit import caution
@@ -18,17 +11,15 @@ from toolkit.exchange import Ending, Request, Response
 from toolkit.settings import READING, Settings
 from toolkit.throttle import Throttle
 from toolkit.traffic import Traffic
+from toolkit.wire import BODY_LIMIT, PATIENCE, Wire
 
-HEADERS = {"User-Agent": "prelude-sweep", "Connection": "close"}
-PATIENCE = 5.0
 GRACE = 0.3  # for a request in flight at the deadline: its answer may name an object to remove
-_BODY_LIMIT = 1 << 20
 _SHARE_OF_LIMIT = 0.92
-_UNREACHABLE = ("connect-failed", "resolve-failed", "tls-failed")
 
 
-class Client:
+class Client(Wire):
     def __init__(self, settings: Settings, deadline: float, throttle: Throttle | None = None) -> None:
+        super().__init__([(c.header, c.variable) for c in settings.scope.credentials], settings.origin)
         self.settings = settings
         self.deadline = deadline
         self.traffic = Traffic()
@@ -39,7 +30,6 @@ class Client:
         self.last_queued = float("-inf")  # when a request last waited long at the proxy's rate limit
         self.unanswered = 0  # requests in a row
         self.suspects: deque[Request] = deque(maxlen=2)  # the newest that arrived and got no answer
-        self._tls = ssl.create_default_context() if settings.target.scheme == "https" else None
         self._lock = threading.Lock()
         self._next_turn = 0.0
         self._interval = 1 / (settings.scope.max_rps * _SHARE_OF_LIMIT)
@@ -48,7 +38,7 @@ class Client:
     def remaining(self) -> float:
         return self.deadline - time.monotonic()
 
-    def get(self, path: str, limit: int = _BODY_LIMIT) -> Response:
+    def get(self, path: str, limit: int = BODY_LIMIT) -> Response:
         return self.send(Request("GET", path), limit=limit)
 
     def _why_refused(self, request: Request) -> str | None:
@@ -59,20 +49,18 @@ class Client:
             return caution.WHY
         return "a login is never swept" if self.settings.is_login(request.path) else None
 
-    def at_once(self, request: Request, times: int) -> list[Response]:
-        """The same request on several connections, all open before any is used. It saves up its turns."""
+    def at_once(self, request: Request, times: int, timeout: float = PATIENCE) -> list[Response]:
+        """It saves up its turns."""
         if why := self._why_refused(request):
             return [Response(request, Ending.REFUSED, detail=why)]
         for _ in range(times):
             self._wait_for_turn()
-        gate = threading.Barrier(times, timeout=PATIENCE)
-        with ThreadPoolExecutor(times) as pool:
-            answers = list(pool.map(lambda _: self._send(request, PATIENCE, _BODY_LIMIT, gate), range(times)))
+        answers = super().at_once(request, times, timeout)
         for answer in answers:
             self.throttle.heed(answer, self.deadline, is_retry=False)
         return answers
 
-    def send(self, request: Request, timeout: float = PATIENCE, limit: int = _BODY_LIMIT) -> Response:
+    def send(self, request: Request, timeout: float = PATIENCE, limit: int = BODY_LIMIT) -> Response:
         if why := self._why_refused(request):
             return Response(request, Ending.REFUSED, detail=why)
         if standing := self.throttle.standing_answer(request.path):
@@ -94,13 +82,11 @@ class Client:
         self, request: Request, timeout: float, limit: int, gate: threading.Barrier | None = None
     ) -> Response:
         started, allowed = time.monotonic(), min(timeout, max(self.remaining, 0) + GRACE)
-        with closing(self._connection(allowed)) as connection:
-            response = self._exchange(connection, request, started + allowed, limit, gate)
+        response = super()._send(request, allowed, limit, gate)
         if allowed < timeout and response.ending in (Ending.SILENT, Ending.STALLED):
             raise OutOfTime
-        waited = _number(response.headers.get("prelude-waited-ms")) / 1000
-        self._observe(response, started, waited)
-        return replace(response, seconds=time.monotonic() - started - waited)
+        self._observe(response, started)
+        return response
 
     def _wait_for_turn(self) -> None:
         with self._lock:
@@ -113,52 +99,7 @@ class Client:
         if time.monotonic() < self.throttle.not_before or turn >= self.deadline:
             self._wait_for_turn()
 
-    def _connection(self, timeout: float) -> http.client.HTTPConnection:
-        address = self.settings.target.netloc.rpartition("@")[2]
-        if self._tls:
-            return http.client.HTTPSConnection(address, timeout=timeout, context=self._tls)
-        return http.client.HTTPConnection(address, timeout=timeout)
-
-    def _exchange(
-        self,
-        connection: http.client.HTTPConnection,
-        request: Request,
-        until: float,
-        limit: int,
-        gate: threading.Barrier | None,
-    ) -> Response:
-        headers = HEADERS | request.headers
-        if request.user is not None and self.settings.scope.credentials:
-            credential = self.settings.scope.credentials[request.user]
-            headers[credential.header] = credential.value
-        try:
-            connection.connect()
-        except OSError as error:
-            return Response(request, Ending.UNREACHABLE, detail=error.strerror or str(error))
-        if gate:
-            with suppress(threading.BrokenBarrierError):
-                gate.wait()
-        try:
-            connection.request(request.method, request.path, request.body, headers)
-            answer = connection.getresponse()
-        except TimeoutError:
-            return Response(request, Ending.SILENT, detail="no answer")
-        except OSError:
-            return Response(request, Ending.DROPPED, detail="connection closed")
-        except (http.client.HTTPException, ValueError) as error:
-            return Response(request, Ending.UNKNOWN, detail=type(error).__name__)
-        with answer:
-            if code := answer.getheader("Prelude-Refusal"):
-                return Response(request, Ending.REFUSED, detail=code)
-            if code := answer.getheader("Prelude-Error"):
-                return Response(
-                    request, Ending.UNREACHABLE if code in _UNREACHABLE else Ending.UNKNOWN, detail=code
-                )
-            ending, body = _read(answer, until, limit)
-            received = {name.lower(): value for name, value in answer.getheaders()}
-            return Response(request, ending, answer.status, received, body)
-
-    def _observe(self, response: Response, started: float, waited: float) -> None:
+    def _observe(self, response: Response, started: float) -> None:
         with self._lock:
             self.sent += 1
             if response.status:
@@ -171,26 +112,5 @@ class Client:
                 if response.ending is not Ending.UNREACHABLE and len(self.suspects) < 2:
                     self.suspects.append(response.request)
                 self.unanswered += 1
-            if waited > 1 or response.detail == "queue-full":
+            if response.waited > 1 or response.detail == "queue-full":
                 self.last_queued = time.monotonic()
-
-
-def _read(answer: http.client.HTTPResponse, until: float, limit: int) -> tuple[Ending, bytes]:
-    body = bytearray()
-    if answer.getheader("Content-Type", "").startswith("text/event-stream"):
-        return Ending.UNREAD, b""
-    try:
-        while chunk := answer.read1(65536):
-            body += chunk
-            if answer.length != 0 and (len(body) > limit or time.monotonic() > until):
-                return Ending.UNREAD, bytes(body)
-    except TimeoutError:
-        return Ending.STALLED if answer.length else Ending.UNREAD, bytes(body)
-    except (http.client.HTTPException, OSError, ValueError):
-        # A body without framing ends with its connection, however that ends.
-        return Ending.CUT if answer.length or answer.chunked else Ending.UNREAD, bytes(body)
-    return Ending.CUT if answer.length else Ending.WHOLE, bytes(body)
-
-
-def _number(text: str | None) -> int:
-    return int(text) if text and text.isdecimal() and len(text) < 10 else 0

@@ -12,11 +12,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NoReturn
 
 from toolkit import output
 from toolkit.client import GRACE, Client
 from toolkit.errors import OutOfTime, TargetError, TurnedAway, Unfit, UsageError
+from toolkit.finished import Finished
 from toolkit.scope import Scope, read_scope
 from toolkit.settings import read_nonce, read_settings
 from toolkit.throttle import Throttle
@@ -34,6 +36,8 @@ class Job:
     nonce: str
     spec: str | None
     end: float  # by time.monotonic()
+    finished: Finished
+    cut_short: bool = False  # the time or a signal ended its work
     interrupted: bool = False
     error: Exception | None = None  # what ended its work
     throttle: Throttle = field(default_factory=Throttle)
@@ -82,7 +86,7 @@ class Job:
             try:
                 task()
             except OutOfTime:
-                pass
+                self.cut_short = True
             except Exception as error:
                 errors.append(error)
 
@@ -95,6 +99,7 @@ class Job:
             if client:
                 client.deadline = self.end - held_back
             if self.remaining < held_back - GRACE:
+                self.cut_short = True
                 break
             worker.join(_TICK)
         if client:
@@ -123,14 +128,18 @@ def main(
     parser.add_argument("--max-time", type=_seconds, default=600, metavar="SECONDS")
     parser.add_argument("--spec", metavar="PATH_OR_URL")
     parser.add_argument("--fits", action="store_true", help="exit 0 if the tool suits the target, else 4")
+    parser.add_argument("--resume", action="store_true", help="go on where the last turn stopped")
     if map_only:
         parser.add_argument("--map", action="store_true", help="only declare what --spec describes")
     arguments = parser.parse_args()
     seconds = (_FITS_WITHIN if arguments.fits else arguments.max_time) - _START_AND_EXIT
+    output.tool = name
+    only_reads = arguments.fits or vars(arguments).get("map")
     try:
+        finished = Finished(Path(name, "finished.jsonl"), arguments.resume or bool(only_reads))
         target = os.environ.get("PRELUDE_TARGET", "")
         end = time.monotonic() + seconds
-        job = Job(target, read_scope(os.environ), read_nonce(os.environ), arguments.spec, end)
+        job = Job(target, read_scope(os.environ), read_nonce(os.environ), arguments.spec, end, finished)
         if arguments.fits:
             job.work(lambda: fits(job))
         elif map_only and arguments.map:
@@ -141,7 +150,7 @@ def main(
             if job.throttle.account:
                 output.not_tested([(f"What {name} could have done meanwhile", job.throttle.account)])
     except OutOfTime:
-        pass
+        job.cut_short = True
     except TurnedAway as error:
         output.not_tested([(f"All that {name} checks", str(error))])
     except Unfit as error:
@@ -152,6 +161,13 @@ def main(
         _exit(3, str(error))
     except Exception as error:
         _exit(3, f"{name} itself failed ({error!r}); please report this.")
+    _end(job)
+
+
+def _end(job: Job) -> NoReturn:
+    # A turn that finished nothing new would only be repeated.
+    if job.cut_short and job.finished.grew:
+        output.progress({"work_left": True})
     _exit(0)
 
 
@@ -166,7 +182,8 @@ def _supervise(name: str, job: Job) -> None:
         for _ in range(round(_LAST_WORDS / _TICK)):
             time.sleep(_TICK)
         output.not_tested([(f"The last checks of {name}", "its time ran out")])
-        _exit(0)
+        job.cut_short = True
+        _end(job)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)

@@ -62,6 +62,12 @@ class Response:
         return 200 <= self.status < 300
 
     @property
+    def waited(self) -> float:
+        """The seconds that it stood at the proxy's rate limit, which `seconds` leaves out."""
+        text = self.headers.get("prelude-waited-ms", "")
+        return int(text) / 1000 if text.isdecimal() and len(text) < 10 else 0
+
+    @property
     def media_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 

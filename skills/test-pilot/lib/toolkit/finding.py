@@ -4,9 +4,10 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
-from toolkit import output
+from toolkit import output, scripts
 from toolkit.output import clip, line
 
 _LONG = 4000
@@ -23,11 +24,18 @@ class Finding:
     actual: str
     basis: str = ""
     steps: Sequence[str] = ()
+    script: str = ""  # Python, which may import any module of the Skills. Put the target's text in by `repr`.
     repro: Path | None = None
     signature: str = ""
-    files: Sequence[str] = ()
+    files: Sequence[str] = ()  # what the script needs beside its imports
+    transcript: str = ""  # what showed the defect; it becomes a file of evidence
     evidence: Sequence[str] = ()
     timeout_s: int | None = None
+
+    @cached_property
+    def written(self) -> tuple[Path, list[str]]:
+        """The script's path and its modules. For a tool that tries the script before it reports."""
+        return scripts.write(Path(output.tool), self.where, self.signature, self.script)
 
     def report(self) -> None:
         """Print it within the host's limits, whatever the target put into its texts."""
@@ -37,8 +45,15 @@ class Finding:
             "actual": clip(self.actual, _LONG),
             "steps": [line(step, 1000) for step in self.steps[-50:]],
             "repro": self.repro and str(self.repro),
-            "kind": None if self.repro else "suggestion",
+            "kind": None if self.script or self.repro else "suggestion",
         }
+        del record["script"], record["transcript"]
+        if self.script:
+            path, modules = self.written
+            record |= {"repro": str(path), "files": [*modules, *self.files]}
+            if self.transcript:
+                path.with_suffix(".txt").write_text(self.transcript, encoding="utf-8")
+                record["evidence"] = [str(path.with_suffix(".txt")), *self.evidence]
         output.finding({key: value for key, value in record.items() if value})
 
 

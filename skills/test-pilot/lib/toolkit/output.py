@@ -13,6 +13,7 @@ _ITEMS_A_LINE = 200
 _ITEMS_A_SECTION = 100
 _LONGEST_URL = 2000
 _lock = threading.Lock()
+tool = "tool"  # the name of the one that this process is, and of its folder in the workspace
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """An exchange in words, for a finding's steps and its evidence."""
 
-from toolkit.client import PATIENCE
 from toolkit.exchange import Ending, Request, Response
 from toolkit.output import clip, line
+from toolkit.wire import PATIENCE
 
 _SHOWN_HEADERS = ("content-type", "content-length", "transfer-encoding", "server")
 

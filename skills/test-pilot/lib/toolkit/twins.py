@@ -6,13 +6,15 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 from typing import Any
+
+from toolkit.practice import PracticeServer
 
 
 class LoopbackServer(ThreadingHTTPServer):
@@ -34,6 +36,22 @@ class LoopbackServer(ThreadingHTTPServer):
                 yield self.url
             finally:
                 self.shutdown()
+
+
+def selfcheck(
+    defective: PracticeServer | str,
+    clean: PracticeServer | str,
+    planted: set[tuple[str, str]],
+    scope: Mapping[str, Any],
+    variables: Mapping[str, str] | None = None,
+    seconds: int = 18,
+    afterwards: Callable[[], list[str]] = list,
+) -> int:
+    """The exit code of the `selfcheck` that is running. `afterwards` may name more that is wrong."""
+    with ExitStack() as stack:
+        one, other = (t if isinstance(t, str) else stack.enter_context(t).url for t in (defective, clean))
+        problems = compare(Path(sys.path[0], "run"), one, other, planted, scope, variables, seconds)
+    return conclude(problems + afterwards(), len(planted))
 
 
 def compare(

@@ -1,14 +1,11 @@
 """A small API for the selfcheck: a library with one planted defect of each kind, or with none."""
 
 import itertools
-import json
-import threading
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
-from urllib.parse import parse_qsl
+
+from toolkit import twins
+from toolkit.practice import Asked, PracticeServer, Reply
 
 # Where each defect is, and its signature.
 PLANTED = {
@@ -45,93 +42,57 @@ _SPEC = {
 SHELF = {"1": {"id": 1, "title": "Not the sweep's", "pages": 10}}
 
 
-class Library(ThreadingHTTPServer):
-    request_queue_size = 64
-
+class Library(PracticeServer):
     def __init__(self, defective: bool) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__()
         self.defective = defective
         self.books: dict[str, dict[str, Any]] = dict(SHELF)
-        self.ids = itertools.count(2)
-        self.closing = threading.Event()
+        self._ids = itertools.count(2)
 
+    def answer(self, asked: Asked) -> Reply | None:
+        key, defective = asked.path.removeprefix("/books/"), self.defective
+        match asked.method, asked.path:
+            case "POST", _:
+                return self._add({"pages": 1} | (asked.json if isinstance(asked.json, dict) else {}))
+            case "DELETE", _:
+                return 200 if self.books.pop(key, None) else 500 if defective else 404, {}
+            case _, "/openapi.json":
+                return 200, _SPEC
+            case _, "/books" if asked.query.get("limit", "9").lstrip("-").isdecimal():
+                return 200, list(self.books.values())
+            case _, "/books":
+                return 500 if defective else 400, {"error": "limit"}
+            case _, "/search":
+                if defective and asked.query.get("q") == "中":
+                    self.closing.wait(30)
+                return None if defective and "'" in asked.query.get("q", "") else (200, [])
+            case _, "/export":
+                return 200, [], {"Content-Length": "7" if defective else "2"}
+            case _, "/stats":
+                return self._stats(asked.query.get("days", "7"))
+        book = self.books.get(key)
+        return 404 if book is None else 200 if book["pages"] else 500, book or {}
 
-@contextmanager
-def library(defective: bool) -> Iterator[Library]:
-    with Library(defective) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.closing.set()
-            server.shutdown()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: Library
-
-    def do_GET(self) -> None:
-        path, _, query = self.path.partition("?")
-        self._query = dict(parse_qsl(query))
-        self._key = path.removeprefix("/books/")
-        routes = {
-            "/openapi.json": lambda: self._answer(200, _SPEC),
-            "/books": self._list,
-            "/search": self._search,
-            "/export": lambda: self._answer(200, ["all", "books"], missing=5 * self.server.defective),
-            "/stats": self._stats,
-        }
-        routes.get(path, self._book)()
-
-    def do_POST(self) -> None:
-        try:
-            book = {"pages": 1} | json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
-        except (ValueError, TypeError, RecursionError):
-            book = {}
-        least = 0 if self.server.defective else 1
+    def _add(self, book: dict[str, Any]) -> Reply:
+        least = 0 if self.defective else 1
         if type(book.get("title")) is not str or type(book["pages"]) is not int or book["pages"] < least:
-            return self._answer(422, {"error": "a book has a title and pages"})
-        book = {"id": next(self.server.ids), "title": book["title"], "pages": book["pages"]}
-        self.server.books[str(book["id"])] = book
-        return self._answer(201, book)
+            return 422, {"error": "a book has a title and pages"}
+        book = {"id": next(self._ids), "title": book["title"], "pages": book["pages"]}
+        self.books[str(book["id"])] = book
+        return 201, book
 
-    def do_DELETE(self) -> None:
-        found = self.server.books.pop(self.path.partition("?")[0].removeprefix("/books/"), None)
-        self._answer(200 if found else 500 if self.server.defective else 404, {})
-
-    def _list(self) -> None:
-        if self._query.get("limit", "9").lstrip("-").isdecimal():
-            self._answer(200, list(self.server.books.values()))
-        else:
-            self._answer(500 if self.server.defective else 400, {"error": "limit"})
-
-    def _book(self) -> None:
-        book = self.server.books.get(self._key)
-        self._answer(404 if book is None else 200 if book["pages"] else 500, book or {})
-
-    def _search(self) -> None:
-        words = self._query.get("q", "")
-        if self.server.defective and words == "中":
-            self.server.closing.wait(30)
-        elif not (self.server.defective and "'" in words):
-            self._answer(200, [])
-
-    def _stats(self) -> None:
+    def _stats(self, days: str) -> Reply:
         try:
-            days = int(self._query.get("days", "7"))
+            return 200, {"loans_a_day": 1 if int(days) or not self.defective else float("nan")}
         except ValueError:
-            return self._answer(400, {"error": traceback.format_exc() if self.server.defective else "days"})
-        return self._answer(200, {"loans_a_day": 1 if days or not self.server.defective else float("nan")})
+            return 400, {"error": traceback.format_exc() if self.defective else "days"}
 
-    def _answer(self, status: int, content: Any, missing: int = 0) -> None:
-        body = json.dumps(content).encode()
-        with suppress(OSError):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body) + missing))
-            self.end_headers()
-            self.wfile.write(body)
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """Quiet: stderr is for the selfcheck's verdict."""
+def main() -> int:
+    defective, clean = Library(defective=True), Library(defective=False)
+
+    def untidy() -> list[str]:
+        return [] if defective.books == clean.books == SHELF else ["the books are not as they were"]
+
+    scope = {"allowed": ["functional", "destructive"], "max_rps": 400}
+    return twins.selfcheck(defective, clean, PLANTED, scope, afterwards=untidy)

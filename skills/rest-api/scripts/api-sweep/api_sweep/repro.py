@@ -9,9 +9,9 @@ from rest.oracles import MAGIC, Kind, Symptom
 from rest.resources import Resource
 from rest.stage import Step, removal
 from rest.survey import Baseline
-from toolkit.client import HEADERS, PATIENCE
 from toolkit.scripts import SERVED
 from toolkit.settings import Settings, is_under
+from toolkit.wire import HEADERS, PATIENCE
 
 _MARK = re.compile(rf"({TAG}|prelude0own\d+x)")
 _MODULES = ("atexit", "http.client", "json", "os", "re", "sys", "xml.dom.minidom")

@@ -10,7 +10,7 @@ from rest.oracles import Kind, Symptom, judge
 from rest.safety import is_safe
 from rest.stage import Stage, Step, Unplayable
 from rest.survey import Baseline
-from toolkit.client import PATIENCE
+from toolkit.wire import PATIENCE
 
 from api_sweep.causes import Cause, covered_by, diagnose
 from api_sweep.findings import summary, write_up

@@ -2,37 +2,30 @@
 
 import threading
 import time
-from http.server import BaseHTTPRequestHandler
-from typing import Any
 
-from toolkit.twins import LoopbackServer
+from toolkit import twins
+from toolkit.practice import Asked, PracticeServer, Reply
 
 PLANTED = {("GET /", "answers 500 when requests come at once")}
 
 
-class Counter(LoopbackServer):
+class Counter(PracticeServer):
     def __init__(self, defective: bool) -> None:
-        super().__init__(_Handler)
+        super().__init__()
         self.seconds = 0.01
         self._waits = not defective
         self._connection = threading.Lock()
 
-    def work(self) -> int:
+    def answer(self, asked: Asked) -> Reply:
+        if asked.path != "/":
+            return 404, b""
         if not self._connection.acquire(blocking=self._waits):
-            return 500
+            return 500, b""
         time.sleep(self.seconds)
         self._connection.release()
-        return 200
+        return 200, b""
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: Counter
-    protocol_version = "HTTP/1.1"
-
-    def do_GET(self) -> None:
-        self.send_response(self.server.work() if self.path == "/" else 404)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *_: Any) -> None:
-        """A selfcheck prints only its result."""
+def main() -> int:
+    scope = {"allowed": ["load"], "max_rps": 200, "load": {"max_rps": 200, "seconds": 16}}
+    return twins.selfcheck(Counter(defective=True), Counter(defective=False), PLANTED, scope, seconds=25)
