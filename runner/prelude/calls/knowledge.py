@@ -13,7 +13,7 @@ from prelude.errors import UsageError
 from prelude.knowledge import edits, layout, lessons, usage
 from prelude.knowledge.library import Draft, Library
 from prelude.knowledge.privacy import Privacy
-from prelude.run.learning import as_files
+from prelude.knowledge.skills import as_files
 from prelude.run.run import Run
 from prelude.sandbox import WORKSPACE, Capture
 from prelude.text import one_line, printable
@@ -120,14 +120,13 @@ async def kb_tool_update(run: Run, arguments: ToolUpdate) -> Message:
     category, _, name = arguments.name.removeprefix("/skills/").replace("/scripts/", "/").partition("/")
     known = edits.find_tool(await run.learning.library(), category, name).files
     if not (known or run.learning.skills.ships(category, name)):
-        raise UsageError(f"There is no tool {one_line(arguments.name)}. Name it as in rest-api/api-sweep.")
+        raise UsageError(f"There is no tool {one_line(arguments.name)}. Name it as CATEGORY/NAME.")
     if arguments.path:
         files = await _take_tool(run, category, name, arguments.path)
         return await _write(run, lambda library: edits.put_tool(library, category, name, files, new=False))
     _check_words(run, arguments)
-    return await _write(
-        run, lambda library: edits.note_tool(library, category, name, arguments.failure, arguments.deprecate)
-    )
+    said, swept = (arguments.failure, arguments.deprecate), run.learning.skills.is_swept(category, name)
+    return await _write(run, lambda library: edits.report_tool(library, category, name, *said, swept=swept))
 
 
 async def kb_category_add(run: Run, arguments: CategoryAdd) -> Message:
@@ -171,6 +170,7 @@ async def _take_tool(run: Run, category: str, name: str, path: str) -> dict[str,
     """The tool's files. They are read once, so what is checked is what is stored."""
     if run.learning.skills.ships(category, name):
         raise UsageError(f"{category}/{name} ships with Prelude. Record its `failure`, or use another name.")
+    edits.check_open_to_runs(await run.learning.library(), category, name)
     folder, sandbox = posixpath.normpath(WORKSPACE / path), run.workbench.sandbox
     if not folder.startswith(f"{WORKSPACE}/"):
         raise UsageError(f"{one_line(path)} is not a folder inside /workspace.")

@@ -116,7 +116,8 @@ def sync(keep: "Choice | None", as_json: bool) -> None:
 @click.option("--reason", required=True, help="Why it no longer holds.")
 def retire(name: str, reason: str) -> None:
     """Take a lesson, or a tool as CATEGORY/NAME, out of use. It stays in the repository."""
-    from prelude.knowledge import edits
+    from prelude.knowledge import edits, layout
+    from prelude.knowledge.skills import read_shipped
 
     name, reason = name.strip().lower(), one_line(reason, 2000)
     if not reason:
@@ -125,10 +126,11 @@ def retire(name: str, reason: str) -> None:
 
     def make(library: "Library") -> edits.Edit:
         category, _, tool = name.partition("/")
+        folder = layout.tool_folder(category, tool)
         if not tool:
             return edits.retire_lesson(library, name, reason, f"{datetime.now(UTC):%Y-%m-%d}")
-        if not edits.find_tool(library, category, tool).files:
-            raise UsageError(f"The team has no tool {one_line(name)}. See `prelude kb list`.")
+        if not (edits.find_tool(library, category, tool).files or f"{folder}/run" in read_shipped()):
+            raise UsageError(f"There is no tool {one_line(name)}. See `prelude kb list`.")
         return edits.note_tool(library, category, tool, None, reason)
 
     base = _open()
@@ -219,8 +221,9 @@ def _ask(conflict: "Conflict") -> "Choice | None":
 
 def _report(sharing: "Sharing", base: "KnowledgeBase", as_json: bool) -> None:
     from prelude.knowledge.git import without_password
+    from prelude.knowledge.skills import load
 
-    library, warnings = base.read()
+    library, warnings = base.read()[0], load(base).warnings
     state, remote = sharing.state(), base.config.remote
     tools = sum(bool(tool.files) for each in library.categories.values() for tool in each.tools.values())
     facts: dict[str, Any] = {

@@ -3,6 +3,6 @@
 The commit on the installation's own branch is the truth, and the folder only a copy of it for people.
 Whatever a remote sends is data: git never checks it out, and nothing in it runs on the host.
 
-`lessons`, `layout`, `library`, `pages`, `edits`, `merging` and `privacy` decide, with no I/O.
+`lessons`, `layout`, `library`, `tools`, `pages`, `edits`, `merging` and `privacy` decide, with no I/O.
 `git`, `repository`, `worktree`, `base` and `sharing` act, and block while they do.
 """

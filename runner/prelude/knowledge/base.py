@@ -20,6 +20,8 @@ from prelude.settings import Settings
 from prelude.text import count, one_line
 
 LOCK_SECONDS = 60.0
+# A line of the message of every commit that a run makes.
+RUN_ORIGIN = "^Report: reports/"
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class KnowledgeBase:
 
     def read(self) -> tuple[Library, list[str]]:
         """What `tip` holds, and a warning for each file that was skipped."""
-        library = Library(self.files(self.tip))
+        library = self._library()
         return library, [*self.admit(self.tip)[1], *library.warnings]
 
     def files(self, commit: str | None) -> dict[str, bytes]:
@@ -76,8 +78,8 @@ class KnowledgeBase:
     def write(self, make: Callable[[Library], Edit], origin: str) -> Edit:
         """Make one commit. `origin` says in its message where the change came from."""
         with self.turn(time.monotonic() + LOCK_SECONDS):
-            files = self.files(self.tip)
-            edit = make(Library(files))
+            library = self._library()
+            files, edit = library.files, make(library)
             if changes := {path: new for path, new in edit.changes.items() if files.get(path) != new}:
                 changes |= pages.regenerate(files, changes)
                 self.commit([self.tip] if self.tip else [], changes, f"{edit.summary}\n\n{origin}\n")
@@ -130,6 +132,14 @@ class KnowledgeBase:
             self.repository.git.run("check-ref-format", f"refs/heads/{name}")
         except GitFailed as error:
             raise UsageError(f"kb.{setting} in config.json is no name for a branch.") from error
+
+    def _library(self) -> Library:
+        tree, files = self.repository.tree(self.tip), self.files(self.tip)
+        steering = [path for path in tree if layout.steers_sweep(path)]
+        # A run of 0.1.0 could write such files, when they had no bearing on the sweep.
+        written = self.repository.written(self.tip, RUN_ORIGIN) if self.tip and steering else set()
+        by_runs = {path for path in steering if (path, tree[path].blob) in written}
+        return Library(files, tree.keys() - files.keys(), by_runs)
 
     def _prepare(self) -> None:
         repository = self.repository

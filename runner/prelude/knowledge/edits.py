@@ -1,9 +1,9 @@
-"""Every change that a tool or a command can make, as a function of what is there now. No I/O."""
+"""Every change that a run or a command can make, as a function of what is there now. No I/O."""
 
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prelude.errors import UsageError
 from prelude.knowledge import layout
@@ -62,6 +62,8 @@ def add_category(library: Library, shipped: Collection[str], name: str, draft: D
 
 def put_tool(library: Library, category: str, name: str, files: Mapping[str, bytes], *, new: bool) -> Edit:
     """A mended tool is no longer deprecated. Its recorded failures stay."""
+    check_open_to_runs(library, category, name)
+    _check_undeclared(files)
     folder = layout.tool_folder(category, name)
     old = [path for path in library.files if path.startswith(f"{folder}/")]
     if new and old:
@@ -82,6 +84,32 @@ def note_tool(library: Library, category: str, name: str, failure: str | None, d
     return Edit(f"{verb} the tool {category}/{name}", changes, {"path": f"/{folder}"})
 
 
+def in_sweep(library: Library, category: str, name: str) -> bool:
+    """Whether a person has given it a `tool.json`, even a broken one."""
+    folder = f"{layout.tool_folder(category, name)}/".casefold()
+    return any(path.casefold().startswith(folder) for path in library.declarations)
+
+
+def check_open_to_runs(library: Library, category: str, name: str) -> None:
+    if in_sweep(library, category, name):
+        raise UsageError(
+            f"{category}/{name} is a tool of the sweep, which only a person's commit changes. "
+            "Record its `failure`, or keep your version under another name."
+        )
+
+
+def report_tool(
+    library: Library, category: str, name: str, failure: str | None, deprecate: str | None, *, swept: bool
+) -> Edit:
+    """What a run says of a tool. One of the sweep stays in it, whatever a run says."""
+    if not (deprecate and (swept or in_sweep(library, category, name))):
+        return note_tool(library, category, name, failure, deprecate)
+    proposal = f"A run proposed to deprecate it: {one_line(deprecate, 600)}"
+    edit = note_tool(library, category, name, " ".join(filter(None, [proposal, failure])), None)
+    note = "It is a tool of the sweep, which only a person deprecates. Your reason is among its failures."
+    return replace(edit, result=edit.result | {"note": note})
+
+
 def find_tool(library: Library, category: str, name: str) -> LearnedTool:
     """An empty one, if the team has nothing on it."""
     found = library.categories.get(category)
@@ -97,6 +125,7 @@ def check_category(library: Library, shipped: Collection[str], name: str) -> Non
 
 
 def check_tool(files: Mapping[str, bytes]) -> None:
+    _check_undeclared(files)
     if missing := [part for part in TOOL_PARTS if part not in files]:
         raise UsageError(f"A tool is a folder with {', '.join(TOOL_PARTS)}. Add {' and '.join(missing)}.")
     for script in ("run", "selfcheck"):
@@ -106,6 +135,14 @@ def check_tool(files: Mapping[str, bytes]) -> None:
         raise UsageError('README.md must have a section "Known failures" that says where the tool errs.')
     if reserved := {path.split("/")[0] for path in files} & {layout.FAILURES, layout.DEPRECATED}:
         raise UsageError(f"Prelude writes {min(reserved)} itself. Take it out of the tool's folder.")
+
+
+def _check_undeclared(files: Collection[str]) -> None:
+    if layout.DECLARATION in {path.split("/")[0].casefold() for path in files}:
+        raise UsageError(
+            f"{layout.DECLARATION} puts a tool in everyone's sweep, which only a person's commit does. "
+            "Take it out of the tool's folder."
+        )
 
 
 def _check_name(name: str) -> None:

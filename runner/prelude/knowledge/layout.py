@@ -20,6 +20,7 @@ MAX_BYTES = 64 * 1024 * 1024
 
 # Beside a tool, and apart from its README, so that they can also stand beside a shipped one.
 FAILURES, DEPRECATED = "FAILURES.md", "DEPRECATED"
+DECLARATION = "tool.json"
 
 Changes = Mapping[str, bytes | None]
 """New content by path. None takes the file away."""
@@ -57,6 +58,23 @@ def category_of(path: str) -> str | None:
 
 def is_lesson(path: str) -> bool:
     return bool(category_of(path) and re.fullmatch(r"skills/[^/]+/lessons/[^/]+\.json", path))
+
+
+def folder_of(path: str) -> str | None:
+    """The tool's folder that a file is in."""
+    match path.split("/"):
+        case ["skills", category, "scripts", tool, _, *_]:
+            return tool_folder(category, tool)
+    return None
+
+
+def is_declaration(path: str) -> bool:
+    """Also one that is misspelt in its letter case, which has to be named and not passed over."""
+    return bool(re.fullmatch(r"skills/[^/]+/scripts/[^/]+/tool\.json", path, re.I))
+
+
+def steers_sweep(path: str) -> bool:
+    return is_declaration(path) or path == f"{folder_of(path)}/{DEPRECATED}"
 
 
 def is_generated(path: str) -> bool:

@@ -1,7 +1,7 @@
 """What a team has learned, read from the files of one commit. A bad file is skipped and named. No I/O."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -49,8 +49,15 @@ class Category:
 
 
 class Library:
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        self.files = files
+    def __init__(
+        self, files: Mapping[str, bytes], unread: Collection[str] = (), by_runs: Collection[str] = ()
+    ) -> None:
+        """`unread` are the commit's other paths. Of those that steer the sweep, a run wrote `by_runs`."""
+        self.files, self.by_runs = files, by_runs
+        self.declarations = sorted(
+            path for path in (*files, *unread) if layout.is_declaration(path) and path not in by_runs
+        )
+        """The path of each `tool.json` that a person committed, sound or not."""
         self.categories: dict[str, Category] = {}
         self.lessons: dict[str, tuple[str, Lesson]] = {}
         """Each with its category, by id."""
@@ -103,7 +110,7 @@ class Library:
                 if inside == [layout.FAILURES]:
                     tool.failures = [line for line in decode(content).splitlines() if line.strip()]
                 elif inside == [layout.DEPRECATED]:
-                    tool.deprecated = one_line(decode(content), 600) or "No reason was given."
+                    tool.deprecated = reason_in(content)
                 else:
                     tool.files["/".join(inside)] = content
             case ["skills", _, _, *_]:
@@ -122,6 +129,10 @@ def parse_lesson(path: str, content: bytes) -> Lesson:
     if not path.endswith(f"/{lesson.id}.json"):
         raise UsageError(f"{path}: its id is {lesson.id}, and the file must be named after it.")
     return lesson.settled()
+
+
+def reason_in(deprecation: bytes) -> str:
+    return one_line(decode(deprecation), 600) or "No reason was given."
 
 
 def decode(content: bytes) -> str:

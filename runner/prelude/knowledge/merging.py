@@ -41,6 +41,28 @@ class Conflict:
         return ("local", "remote", "both") if self.lessons else ("local", "remote")
 
 
+def unseen_in_sweep(before: layout.Tree, local: layout.Tree, remote: layout.Tree) -> set[str]:
+    """The files of a tool that one side changed while a person on the other put it in the sweep.
+
+    A run may have changed them, so taking them unasked would put code in the sweep that nobody chose.
+    """
+    unseen = set()
+    for one, other in ((local, remote), (remote, local)):
+        joined = {
+            layout.folder_of(path)
+            for path in one
+            if layout.is_declaration(path) and one[path] != before.get(path)
+        } - {None}
+        unseen |= {
+            path
+            for path in before.keys() | other.keys()
+            if layout.folder_of(path) in joined
+            and other.get(path) not in (before.get(path), one.get(path))
+            and not path.endswith(f"/{layout.FAILURES}")
+        }
+    return unseen
+
+
 def merge(conflict: Conflict, choice: Choice | None = None) -> layout.Changes | None:
     """What to change on the remote's side. None when it takes a person's choice, and there is none."""
     path = conflict.path

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from prelude.errors import UsageError
 from prelude.knowledge import layout
 from prelude.knowledge.layout import Entry
-from prelude.knowledge.repository import Repository
+from prelude.knowledge.repository import CHANGE, Repository
 from prelude.project.redaction import Redactor
 from prelude.text import one_line
 
-_CHANGE = re.compile(r":\d+ (?P<mode>100\d+) \w+ (?P<blob>\w+) [AMT]\0(?P<path>[^\0]+)\0")
 _PROSE = re.compile(r"skills/[^/]+/(?:lessons/[^/]+|category)\.json")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
@@ -24,7 +23,7 @@ def check(repository: Repository, tip: str, shared: list[str]) -> None:
     added = {
         (commit[:7], change["path"]): Entry(change["mode"], change["blob"], 0)
         for commit in re.split(r"\0\0(?=[0-9a-f]{4,40}\0)", log)
-        for change in _CHANGE.finditer(commit)
+        for change in CHANGE.finditer(commit)
         if not layout.is_generated(change["path"])
     }
     contents = repository.read({entry.blob: entry for entry in added.values()})

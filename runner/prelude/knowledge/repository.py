@@ -14,6 +14,8 @@ from prelude.knowledge import layout
 from prelude.knowledge.git import Git, GitFailed
 from prelude.knowledge.layout import Entry, Tree
 
+CHANGE = re.compile(r":\d+ (?P<mode>100\d+) \w+ (?P<blob>\w+) [AMT]\0(?P<path>[^\0]+)\0")
+
 
 class Repository:
     def __init__(self, folder: Path, environ: Mapping[str, str]) -> None:
@@ -89,6 +91,17 @@ class Repository:
                 self.contents[blob] = batch[start : start + int(size)]
                 at = start + int(size) + 1
         return {path: self.contents[entry.blob] for path, entry in tree.items()}
+
+    def written(self, commit: str, message: str) -> set[tuple[str, str]]:
+        """The path and blob of each file in a tool's folder, from the commits whose message matches."""
+        options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--format=", "--full-history"]
+        log = self.git.run(
+            "log", *options, "--basic-regexp", f"--grep={message}", commit, "--", "skills/*/scripts/*"
+        )
+        return {
+            (change["path"], change["blob"])
+            for change in CHANGE.finditer(log.decode(errors="surrogateescape"))
+        }
 
     def commit(
         self, branch: str, parents: Iterable[str], changes: Mapping[str, bytes | Entry | None], message: str

@@ -173,10 +173,12 @@ class Sharing:
         before, local, remote = map(repository.tree, (common, base.tip, theirs))
         taken: dict[str, bytes | Entry | None] = {}
         conflicts = []
-        for path in sorted(before.keys() | local.keys()):
-            if local.get(path) in (before.get(path), remote.get(path)) or layout.is_generated(path):
+        unseen = merging.unseen_in_sweep(before, local, remote)
+        for path in sorted(before.keys() | local.keys() | unseen):
+            settled = local.get(path) in (before.get(path), remote.get(path)) or layout.is_generated(path)
+            if settled and path not in unseen:
                 continue
-            if remote.get(path) == before.get(path):
+            if remote.get(path) == before.get(path) and path not in unseen:
                 taken[path] = local.get(path)
                 continue
             conflict = Conflict(path, *(self._content(each, path) for each in (common, base.tip, theirs)))

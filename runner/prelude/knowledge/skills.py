@@ -7,8 +7,13 @@ shipped code.
 import re
 from collections.abc import Mapping
 
-from prelude.knowledge import layout, pages
-from prelude.knowledge.library import Category, LearnedTool, Library, decode
+from prelude.errors import PreludeError, UsageError
+from prelude.knowledge import layout, pages, tools
+from prelude.knowledge.base import KnowledgeBase
+from prelude.knowledge.library import Category, LearnedTool, Library, decode, reason_in
+from prelude.knowledge.tools import Tool
+from prelude.sandbox import File
+from prelude.settings import Settings
 from prelude.shipped import SKILLS, files_under
 from prelude.text import one_line
 
@@ -29,10 +34,16 @@ class Skills:
             for path, content in shipped.items()
             if re.fullmatch(r"skills/[^/]+/SKILL\.md", path)
         }
+        self.tools: list[Tool] = []
+        """Those that declare themselves for the sweep, in their order."""
+        self.broken: list[str] = []
+        """What is wrong with each that meant to, and cannot."""
         self._shipped = shipped
+        self._learned: set[str] = set()
         self._lay_method(library.method)
         for name in sorted((self.descriptions.keys() | library.categories.keys()) - {layout.METHOD}):
             self._lay_category(name, library.categories.get(name, Category()))
+        self._declare_tools(library)
 
     @property
     def catalog(self) -> str:
@@ -45,6 +56,50 @@ class Skills:
 
     def ships(self, category: str, tool: str) -> bool:
         return f"{layout.tool_folder(category, tool)}/run" in self._shipped
+
+    def is_swept(self, category: str, tool: str) -> bool:
+        return any((each.category, each.name) == (category, tool) for each in self.tools)
+
+    def for_sandbox(self, *, sweep: bool = False) -> dict[str, File]:
+        """A sweep gets no tool that a run can write, so none of its own can come to import one."""
+        withheld = self._learned - {tool.folder for tool in self.tools} if sweep else set()
+        return as_files({at: data for at, data in self.files.items() if layout.folder_of(at) not in withheld})
+
+    def _declare_tools(self, library: Library) -> None:
+        shipped = list(filter(layout.is_declaration, self._shipped))
+        for at, path in enumerate([*shipped, *library.declarations[: tools.MAX_TOOLS]]):
+            try:
+                self.tools.append(self._declared(path, library, shipped=at < len(shipped)))
+            except UsageError as error:
+                self.broken.append(one_line(str(error), 600))
+        if len(library.declarations) > tools.MAX_TOOLS:
+            self.broken.append(f"The knowledge base has over {tools.MAX_TOOLS} tools with a tool.json.")
+        self.tools.sort(key=lambda tool: (tool.declared.order, tool.folder))
+        self.warnings += [f"Left out of the sweep: {why}" for why in self.broken]
+
+    def _declared(self, path: str, library: Library, *, shipped: bool) -> Tool:
+        _, category, _, name, _ = path.split("/")
+        folder = layout.tool_folder(category, name)
+        if path != f"{folder}/{layout.DECLARATION}" or not (
+            layout.is_name(category) and layout.is_name(name)
+        ):
+            raise UsageError(
+                f"{path}: each name in it must be lower-case letters, digits and single hyphens."
+            )
+        if not (shipped or (folder in self._learned and path in self.files)):
+            raise UsageError(self._why_absent(path, folder, library))
+        mark = f"{folder}/{layout.DEPRECATED}"
+        by_person = mark in library.files and mark not in library.by_runs
+        deprecated = reason_in(library.files[mark]) if by_person else None
+        return Tool(category, name, tools.parse(path, self.files[path]), deprecated)
+
+    def _why_absent(self, path: str, folder: str, library: Library) -> str:
+        if self._covers_shipped(folder):
+            return f"{path}: Prelude ships a tool of that name."
+        if path not in library.files:
+            return f"{path} is a link, is too large, or shares its name with another file."
+        why = library.skipped.get(path) or library.skipped.get(folder)
+        return why or f"{path}: {layout.METHOD} is the method. Move the tool to a category."
 
     def _lay_method(self, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
@@ -64,8 +119,8 @@ class Skills:
         return any(f"{path}/".startswith(f"{each}/") or each.startswith(f"{path}/") for each in self._shipped)
 
     def _lay_category(self, name: str, category: Category) -> None:
-        tools = {each: tool for each, tool in category.tools.items() if self._lay_tool(name, each, tool)}
-        text, more = pages.learned(Category(category.draft, category.lessons, tools))
+        laid = {each: tool for each, tool in category.tools.items() if self._lay_tool(name, each, tool)}
+        text, more = pages.learned(Category(category.draft, category.lessons, laid))
         path = f"skills/{name}/SKILL.md"
         if path in self._shipped:
             head, body = _split(self._shipped[path])
@@ -83,6 +138,8 @@ class Skills:
             return False
         if not (tool.files or self.ships(category, name)):
             return False
+        if tool.files:
+            self._learned.add(folder)
         self.files |= {f"{folder}/{path}": content for path, content in tool.files.items()}
         readme = decode(self.files.get(f"{folder}/README.md", b""))
         if tool.deprecated:
@@ -91,6 +148,35 @@ class Skills:
             readme += "\n".join(["\n## Known failures, recorded by runs\n", *tool.failures, ""])
         self.files[f"{folder}/README.md"] = readme.encode()
         return True
+
+
+def load(base: KnowledgeBase) -> Skills:
+    """The one loader. It reads the commit that `base` last saw, and uses no network."""
+    library, warnings = base.read()
+    skills = Skills(read_shipped(), library)
+    skills.warnings[:0] = warnings
+    return skills
+
+
+def installed(settings: Settings) -> Skills:
+    """For a command that only reads them. With a knowledge base that cannot be read, it has what ships."""
+    try:
+        base = KnowledgeBase(settings, lambda _: None)
+        base.look()
+        return load(base)
+    except PreludeError as error:
+        return only_shipped(str(error))
+
+
+def only_shipped(why: str) -> Skills:
+    skills = Skills(read_shipped(), Library({}))
+    skills.warnings.append(why)
+    skills.broken.append(f"The knowledge base, which may hold tools, could not be read. {why}")
+    return skills
+
+
+def as_files(files: Mapping[str, bytes]) -> dict[str, File]:
+    return {f"/{path}": File(data, executable=data.startswith(b"#!")) for path, data in files.items()}
 
 
 def read_shipped() -> dict[str, bytes]:

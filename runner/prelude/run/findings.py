@@ -3,7 +3,7 @@
 import asyncio
 import os
 import posixpath
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 
 from prelude.errors import PreludeError, UsageError
@@ -46,7 +46,12 @@ class Findings:
 
     @property
     def unverified(self) -> int:
-        return sum(each.verdict is None for each in self._recorded)
+        return len(self.waiting)
+
+    @property
+    def waiting(self) -> list[Finding]:
+        """The pilot's findings that have not been rerun."""
+        return [each for each in self._recorded if each.verdict is None]
 
     async def record(
         self,
@@ -133,17 +138,26 @@ class Findings:
         return finding.model_copy(update=printed)
 
     def backlog(self, usual: float) -> float:
-        """About how many seconds the verdicts to come will take, if one takes `usual` on a quiet machine."""
-        crowding = min(max(os.getloadavg()[0] / (os.cpu_count() or 1), 1), MAX_CROWDING)
-        return self.unverified * max(self._verifier.pace or 0, usual * crowding)
+        return self.unverified * self.rerun_seconds(usual)
 
-    async def verify(self, *, errors_too: bool = False, until: float | None = None) -> None:
+    def rerun_seconds(self, usual: float) -> float:
+        """About how long a verdict will take that takes `usual` on a quiet machine."""
+        crowding = min(max(os.getloadavg()[0] / (os.cpu_count() or 1), 1), MAX_CROWDING)
+        return max(self._verifier.pace or 0, usual * crowding)
+
+    def leave_unproved(self, finding: Finding, why: str) -> None:
+        """It stays in the report as a suggestion, which claims no proof."""
+        update = {"kind": "suggestion", "verdict": "suggestion", "reason": why}
+        self._store("verdict", finding.model_copy(update=update), reason=why)
+
+    async def verify(
+        self, *, errors_too: bool = False, until: float | None = None, only: Collection[str] | None = None
+    ) -> None:
         """Rerun each finding that has no verdict, then have what stands reviewed. See `Verifier.verify`."""
         async with self._turn:
             due = (None, "error") if errors_too else (None,)
-            await self._verifier.verify(
-                [each for each in self._recorded if each.verdict in due], self._judged, until
-            )
+            chosen = [each for each in self._recorded if only is None or each.id in only]
+            await self._verifier.verify([each for each in chosen if each.verdict in due], self._judged, until)
             if self.reviewer:
                 await self._review_all(self.reviewer, [each for each in self.all if each.awaits_review])
 

@@ -15,9 +15,8 @@ from prelude.knowledge.edits import Edit
 from prelude.knowledge.lessons import DEMO, Evidence
 from prelude.knowledge.library import Library
 from prelude.knowledge.sharing import Sharing, State
-from prelude.knowledge.skills import Skills, read_shipped
+from prelude.knowledge.skills import Skills, load, only_shipped
 from prelude.project.records import Finding, Knowledge
-from prelude.sandbox import File
 from prelude.text import one_line
 
 FETCH_SECONDS, PUSH_SECONDS = 15, 30
@@ -47,11 +46,8 @@ class Learning:
     def skills(self) -> Skills:
         """As they were when the run began."""
         if self._skills is None:
-            self._skills = Skills(read_shipped(), Library({}))
+            self._skills = only_shipped("It had not been opened.")
         return self._skills
-
-    def files(self) -> dict[str, File]:
-        return as_files(self.skills.files)
 
     def catalog(self) -> str:
         return self.skills.catalog
@@ -60,19 +56,14 @@ class Learning:
         return self.skills.method
 
     async def open(self) -> None:
-        def load() -> tuple[Skills, list[str]]:
-            library, warnings = self._base.read()
-            skills = Skills(read_shipped(), library)
-            return skills, [*warnings, *skills.warnings]
-
         self._opened = True
         await self._exchange(self._sharing.pull, FETCH_SECONDS)
         try:
             async with asyncio.timeout(LOCAL_SECONDS):
-                self._skills, warnings = await self._in_turn(load)
-            self._warn(*warnings)
+                self._skills = await self._in_turn(lambda: load(self._base))
         except Exception as error:
-            self._warn(_explain(error))
+            self._skills = only_shipped(_explain(error))
+        self._warn(*self._skills.warnings)
         self._announce()
 
     async def close(self) -> None:
@@ -185,10 +176,6 @@ class Learning:
 
     def _announce(self) -> None:
         self._job.events.emit("knowledge", **self.record.model_dump())
-
-
-def as_files(files: dict[str, bytes]) -> dict[str, File]:
-    return {f"/{path}": File(data, executable=data.startswith(b"#!")) for path, data in files.items()}
 
 
 def _explain(error: Exception) -> str:

@@ -268,7 +268,8 @@ class Run(Caller):
 
     async def _drive(self, pilot: Pilot) -> None:
         """The pilot's turn. Its workbench ends with it, so nothing left running there disturbs a rerun."""
-        async with Workbench(self.job, PILOT, "scope", self.learning.files()) as self.workbench:
+        skills = self.learning.skills.for_sandbox(sweep=self.order.pilot == "sweep")
+        async with Workbench(self.job, PILOT, "scope", skills) as self.workbench:
             bench = self.workbench
             await bench.sandbox.put(self._files | self.job.included | self.notes.files)
             await self._snapshots.restore(bench.sandbox)
