@@ -137,7 +137,7 @@ def test_sigterm_stops_the_run_as_ctrl_c_does(prelude, serve):
     assert not prelude.containers()
 
 
-SEEDS = [seed if seed < 5 else pytest.param(seed, marks=pytest.mark.verify) for seed in range(42)]
+SEEDS = [seed if seed < 5 else pytest.param(seed, marks=pytest.mark.verify) for seed in range(40)]
 
 
 @pytest.fixture(scope="module")
@@ -171,8 +171,8 @@ def one_open_defect(shared_home, tmp_path_factory):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_run_on_a_target_that_fails_at_any_moment_passes_or_loses_a_defect(one_open_defect, seed):
     prelude, api, run, requests = one_open_defect
-    failures = ["401", "429", "503", "login page", "hang", "403", "redirect"]
-    assert set(failures) == FAILURES.keys()
+    first = ["401", "429", "503", "login page", "hang"]
+    failures = [*first, *sorted(FAILURES.keys() - first)]
     api.fail(failures[seed % len(failures)], after=random.Random(seed).randrange(requests))
     assert run()[0] == 3
     (finding,) = prelude.json("report")["findings"]

@@ -19,6 +19,9 @@ FAILURES = {
     "login page": (200, SIGN_IN, HTML),
     "redirect": (302, "", {"Location": "/accounts/login/?next=/"}),
     "hang": None,
+    "single sign-on": (200, "<title>Sign in | Shop</title><a href=/go>Go on with your company</a>", HTML),
+    "maintenance page": (200, "<h1>We'll be right back!</h1>", HTML),
+    "401 in the body": (200, '{"code": 401, "msg": "认证失败", "data": null}', JSON),
 }
 
 

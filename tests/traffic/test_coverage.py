@@ -62,6 +62,9 @@ async def test_each_unit_gets_the_state_that_the_traffic_and_the_scope_give_it(j
         ("redirect", "redirected to a sign-in page"),
         ("429", "by throttling"),
         ("503", "by an outage"),
+        ("single sign-on", "answered with a sign-in page"),
+        ("maintenance page", "answered with a maintenance page"),
+        ("401 in the body", "answered that it needs a login"),
     ],
 )
 @pytest.mark.parametrize("declared", [OPERATIONS, ()], ids=["declared", "seen"])
@@ -177,6 +180,54 @@ def test_a_sign_in_page_is_told_from_a_page_that_has_a_password_field(path, page
     )
     exchange.response_body = gzip.compress(page.encode())
     assert read_answer(exchange).result == result
+
+
+NAVIGATION = '<a href="/">Home</a>' * 9
+
+
+@pytest.mark.parametrize(
+    ("body", "result"),
+    [
+        (f"<title>Log in · Shop</title>{SIGN_IN}{'<p>Terms in many words. </p>' * 100}", "login"),
+        ("<h2><b>Sign in to Shop</b></h2><input type=email>", "login"),
+        ("<title>用户登录</title><div id=app></div>", "login"),
+        ('<meta http-equiv="refresh" content="0; url=/sso?next=/orders">', "login"),
+        ("<script>window.location.href = '/login'</script>", "login"),
+        ("<script>window.location.href = '/home'</script>", "accepted"),
+        ("<div id=app></div><script>if (!user) location = '/login'</script>", "accepted"),
+        ("<h1>Login attempts</h1>", "accepted"),
+        (f"<h1>Single sign-on</h1>{NAVIGATION}", "accepted"),
+        ("<title>Shop - Down for maintenance</title>", "outage"),
+        ("<h1>系统维护中</h1>", "outage"),
+        (f"<h1>Maintenance</h1>{NAVIGATION}", "accepted"),
+        ("<h1>Orders</h1><p>We are down for maintenance on Sunday.</p>", "accepted"),
+        ('{"ok": false, "error": "invalid_auth"}', "login"),
+        ('{"status": "error", "message": "Token has expired"}', "login"),
+        ('{"errcode": 40014, "errmsg": "access_token invalid"}', "login"),
+        ('{"success": false, "message": "Rate limit exceeded"}', "throttling"),
+        ('{"statusCode": "503"}', "outage"),
+        ('{"code": 500, "msg": "No such order"}', "rejected"),
+        ('{"code": 0, "msg": "Logged in", "data": null}', "accepted"),
+        ('{"status": "ok", "error": null}', "accepted"),
+        ('{"status": 401, "path": "/admin", "id": 7}', "accepted"),
+        ('{"code": 403, "data": {"id": 7}}', "accepted"),
+        ("{}", "accepted"),
+    ],
+)
+def test_a_no_with_status_200_is_told_from_content_that_is_like_one(body, result):
+    url, headers = Url("http", "a.example", 80, "/orders"), [(b"Content-Type", b"text/html")]
+    exchange = Exchange("", "GET", url, "answered", 200, response_headers=headers)
+    exchange.response_body = body.encode()
+    assert read_answer(exchange).result == result
+
+
+@pytest.mark.parametrize("shared", [True, False])
+async def test_an_operation_is_not_exercised_by_the_page_that_every_path_gives(job, serve, shared):
+    run = job(serve(lambda seen: (200, f"<div id=app>{'' if shared else seen.path}</div>", HTML)).url)
+    for path in PATHS:
+        await run.send(path)
+    assert bool(run.shortfall(*OPERATIONS)) == shared
+    assert ("may not be at this address" in (run.shortfall(*OPERATIONS) or "")) == shared
 
 
 @given(

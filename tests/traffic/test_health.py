@@ -34,7 +34,7 @@ def impatient(run):
     run.restart()
 
 
-@pytest.mark.parametrize("seed", range(35))
+@pytest.mark.parametrize("seed", range(40))
 async def test_a_target_that_fails_before_the_last_request_is_always_noticed(shop, seed):
     chance, failure = random.Random(seed), list(FAILURES)[seed % len(FAILURES)]
     public = chance.random() < 0.5
@@ -211,3 +211,37 @@ async def test_a_signature_is_not_believed_from_a_script_that_met_an_outage(shop
 async def test_a_script_that_asks_nothing_shows_nothing(shop):
     _, run = await shop()
     assert "no request" in await run.watch.doubt(await run.script(), [])
+
+
+class Pages:
+    """Each page has its own words, until one page is put in place of all, or of those that exist."""
+
+    def __init__(self):
+        self.instead, self.everywhere = None, True
+
+    def __call__(self, request):
+        exists = request.path.partition("?")[0] in ("/", "/open", "/done", "/report")
+        if self.instead and (exists or self.everywhere):
+            return 200, f"<p>{self.instead}</p>", HTML
+        return (200, f"<p>The page {request.path}</p>", HTML) if exists else (404, "")
+
+
+@pytest.mark.parametrize("everywhere", [True, False], ids=["a wall", "lists that are now empty"])
+async def test_one_page_in_place_of_all_is_a_failure_whatever_it_says(job, serve, everywhere):
+    run = job(serve(site := Pages()).url)
+    for path in ("/", "/open", "/done"):
+        await run.send(path)
+    stored = run.watch.reproduced(await run.script(("/report?of=x",)))
+    site.instead, site.everywhere = "Niets te zien", everywhere
+    assert bool(await run.watch.health.check()) == everywhere
+    run.restart()
+    assert bool(await run.watch.doubt(await run.script(("/report?of=x",)), stored)) == everywhere
+
+
+async def test_an_apis_only_operation_may_not_turn_into_a_page(job, serve):
+    answer = 200, "[]", JSON
+    run = job(serve(lambda request: answer).url)
+    await run.send("/notes")
+    assert await run.watch.health.check() is None
+    answer = 200, "<p>Niets te zien</p>", HTML
+    assert await run.watch.health.check()

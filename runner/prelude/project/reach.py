@@ -94,7 +94,8 @@ def _nothing(units: Sequence[Unit], effort: Effort) -> str:
         more = ", and the like" if len(slight) > 3 else ""
         return f"Nothing was exercised but {', '.join(slight[:3])}{more}. {why}".strip()
     if effort.requests:
-        return f"Nothing was exercised by the {count(effort.requests, 'request')} that reached the target."
+        sent = count(effort.requests, "request")
+        return f"Nothing was exercised by the {sent} that reached the target. {why}".strip()
     if effort.requests == 0:
         return "Nothing was tested: no request reached the target."
     return f"Nothing was exercised. {why}".strip()

@@ -63,6 +63,8 @@ class HealthCheck(BaseModel):
     url: str = Field(max_length=2000)
     """Only a path where it went to the target's own origin, so that it holds at another address too."""
     media_type: str = Field("", max_length=200)
+    own_page: bool = False
+    """Whether it gave a page that no other path did."""
 
 
 class SentRequest(BaseModel):

@@ -1,9 +1,9 @@
 """What the host reads from its own log of an HTTP target's traffic: coverage, and the target's health.
 
-`answers` says how the target took one request, and `users` who sent it. `routes` keeps both for each
-path, and `units` turns that into coverage. `checks` chooses requests that were accepted, and `asking`
-sends them again: for `health` during a run, for the positive `control` after a rerun, and for
-`credentials` at the end. `watch` joins them.
+`answers` says how the target took one request, with `bodies` for a no that comes with status 200, and
+`users` who sent it. `routes` keeps both for each path, and `units` turns that into coverage. `checks`
+chooses requests that were accepted, and `asking` sends them again: for `health` during a run, for the
+positive `control` after a rerun, and for `credentials` at the end. `watch` joins them.
 """
 
 from prelude.traffic.health import Fault

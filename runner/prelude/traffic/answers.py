@@ -1,7 +1,5 @@
 """How a target took one request. No I/O."""
 
-import contextlib
-import json
 import re
 import zlib
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from prelude.egress import Exchange, Refusal
 from prelude.egress.http import Headers
 from prelude.project.coverage import Obstacle
 from prelude.scope import Url
-from prelude.traffic import paths
+from prelude.traffic import bodies, paths
 
 Result = Literal[
     "accepted", "redirected", "rejected", "missing", "crashed", "refused", "login", "throttling", "outage"
@@ -20,11 +18,8 @@ Result = Literal[
 """`refused` is by the scope. The last three are the ways in which a target turns a request away."""
 
 OBSTACLES: dict[Result, Obstacle] = {"login": "login", "throttling": "throttling", "outage": "outage"}
-SIGN_IN_PAGE = "answered with a sign-in page"
 MAX_PATH_CHARS = 500
 MAX_BODY_BYTES = 128 * 1024
-# A page with more to read than this has a sign-in form beside its own content.
-MAX_SIGN_IN_TEXT = 1200
 # A client that left sooner, as a browser does when it moves on, shows nothing of the target.
 MIN_HANG_SECONDS = 2
 
@@ -35,15 +30,8 @@ _BY_STATUS: dict[int, Result] = {
     304: "accepted",
     429: "throttling",
 }
-_PASSWORD = re.compile(rb"""<input\b[^<>]{0,1000}\btype\s{0,4}=\s{0,4}["']?password""", re.IGNORECASE)
-_MARKUP = re.compile(rb"<(script|style|svg|select)\b.*?(?:</\1>|\Z)|<[^<>]*>|\s+", re.IGNORECASE | re.DOTALL)
 _SPEC = re.compile(rb"""(?:^|")(?:openapi|swagger)"?\s*:\s*["']?\d""", re.MULTILINE)
 _ROOT_FIELD = re.compile(r"\s*(?:(?:query|mutation)\b(?:[^{(]|\([^)]*\))*+)?\{\s*(?:\w+\s*:\s*)?(\w+)")
-_NOT_SIGNED_IN = re.compile(
-    r"unauth|forbidden|not auth|permission|access denied|(?:log|sign)(?:ged|ed)? ?in\b|authenticat"
-    r"|(?:token|signature|jwt)\b.{0,20}(?:expired|invalid)|(?:expired|invalid) (?:token|jwt)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +49,8 @@ class Answer:
     retry_after: float = 0
     spec: bool = False
     """Whether it was an OpenAPI or Swagger document."""
+    page: str = ""
+    """A hash of a page's words, by which it is known when it comes in place of another."""
 
     @property
     def obstacle(self) -> Obstacle | None:
@@ -84,6 +74,7 @@ def read_answer(exchange: Exchange) -> Answer | None:
     media_type = header(exchange.response_headers, b"content-type").partition(";")[0].strip().lower()[:100]
     field, destination, said, spec = _root_field(exchange, url), "", f"answered {status}", False
     incidental = field.startswith("__") if field else paths.is_incidental(url.path[:MAX_PATH_CHARS])
+    page = ""
     result = _BY_STATUS.get(status) or _by_class(status)
     if result == "redirected":
         destination, to_sign_in = _redirect(exchange, url)
@@ -93,16 +84,20 @@ def read_answer(exchange: Exchange) -> Answer | None:
             result = "accepted"
     elif result == "accepted":
         body = response_body(exchange)
-        if field:
-            result, said = _graphql_result(body) or (result, said)
-        elif "html" in media_type and _is_sign_in_page(body):
-            if exchange.method != "GET" or not paths.is_sign_in(url.path[:MAX_PATH_CHARS]):
-                result, said = "login", SIGN_IN_PAGE
-        else:
+        denial = bodies.read_graphql(body) if field else bodies.read_envelope(body)
+        if "html" in media_type and not denial:
+            denial, page = bodies.read_page(body)
+            wanted = exchange.method == "GET" and paths.is_sign_in(url.path[:MAX_PATH_CHARS])
+            denial = None if wanted and denial and denial.result == "login" else denial
+        if denial:
+            result, said = denial.result, denial.said
+        elif not field:
             spec = bool(_SPEC.search(body, 0, 400))
     wait = header(exchange.response_headers, b"retry-after") if status in (429, 503) else ""
     retry_after = int(wait[:6]) if wait.isdecimal() else 0
-    return Answer(result, status, said, media_type, destination, field, incidental or spec, retry_after, spec)
+    return Answer(
+        result, status, said, media_type, destination, field, incidental or spec, retry_after, spec, page
+    )
 
 
 def header(headers: Headers, name: bytes) -> str:
@@ -117,13 +112,6 @@ def response_body(exchange: Exchange) -> bytes:
         return zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(exchange.response_body, MAX_BODY_BYTES)
     except zlib.error:
         return b""
-
-
-def as_object(body: bytes) -> dict[str, object]:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(document := json.loads(body), dict):
-            return document
-    return {}
 
 
 def _by_class(status: int) -> Result:
@@ -143,26 +131,10 @@ def _redirect(exchange: Exchange, url: Url) -> tuple[str, bool]:
     return destination, not same and paths.leads_to_sign_in(place.path, place.query)
 
 
-def _is_sign_in_page(body: bytes) -> bool:
-    # A form to register or to change a password asks for it twice.
-    return len(_PASSWORD.findall(body)) == 1 and len(_MARKUP.sub(b"", body)) <= MAX_SIGN_IN_TEXT
-
-
 def _root_field(exchange: Exchange, url: Url) -> str:
     query: object = None
     if b'"query"' in exchange.request_body:
-        query = as_object(exchange.request_body).get("query")
+        query = bodies.as_object(exchange.request_body).get("query")
     elif "query=" in url.query:
         query = parse_qs(url.query).get("query", [""])[0]
     return match[1][:200] if isinstance(query, str) and (match := _ROOT_FIELD.match(query, 0, 4000)) else ""
-
-
-def _graphql_result(body: bytes) -> tuple[Result, str] | None:
-    """GraphQL says no with status 200."""
-    document = as_object(body) if b'"errors"' in body else {}
-    data, errors = document.get("data"), document.get("errors")
-    if not errors or (isinstance(data, dict) and any(value is not None for value in data.values())):
-        return None
-    if _NOT_SIGNED_IN.search(str(errors), 0, 2000):
-        return "login", "answered that it needs a login"
-    return "rejected", "answered only with errors"

@@ -1,6 +1,6 @@
 """Sends checks to the target, and tells from the answers whether it knows a credential."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from prelude.egress import Gate
@@ -10,6 +10,7 @@ from prelude.traffic.checks import Check
 from prelude.traffic.users import Users
 
 MAX_CANDIDATES = 8
+NO_SUCH_PAGE = "/prelude-no-such-page"
 # So that whoever reads the target's log can tell these from the tests.
 MARK = (b"Prelude-Check", b"1")
 
@@ -32,6 +33,17 @@ class Asker:
         answer = read_answer(exchange) or Answer("outage", None, "gave no answer")
         self._users.observe(exchange, answer)
         return answer
+
+    async def wall(self, answers: Sequence[tuple[Check, Answer]]) -> str | None:
+        """Pages that differed are now the same, as is one that never was. Its words do not matter."""
+        before, now = {check.page for check, _ in answers} - {""}, {answer.page for _, answer in answers}
+        if len(before) < 2 or len(now) > 1 or "" in now:
+            return None
+        first = answers[0][0]
+        made_up = first.at(replace(first.url, target=first.url.path.rstrip("/") + NO_SUCH_PAGE))
+        if (await self.ask(made_up)).page not in now:
+            return None
+        return f"{first.label} and every other path now give one and the same page"
 
     async def recognises(self, candidates: Iterable[Check]) -> Recognition:
         """A credential works where the target treats it better than a made-up one.

@@ -40,6 +40,8 @@ class Check:
     body: bytes = b""
     media_type: str | None = None
     """What it was accepted with. None where it only showed that the target answers."""
+    page: str = ""
+    """The same for two checks only if they were accepted with the same page."""
 
     @classmethod
     def of(cls, exchange: Exchange, user: str) -> Self:
@@ -50,7 +52,7 @@ class Check:
     def at(self, url: Url) -> Self:
         """A GET by the same user."""
         headers = [each for each in self.headers if each[0].lower() not in (b"content-type", b"accept")]
-        return replace(self, url=url, headers=headers, method="GET", body=b"", media_type=None)
+        return replace(self, url=url, headers=headers, method="GET", body=b"", media_type=None, page="")
 
     @property
     def label(self) -> str:
@@ -91,7 +93,7 @@ class Checks:
         own_account = not user and carries_identity(exchange.request_headers)
         if wanted and not own_account and self._suits(exchange, answer):
             checks[key] = replace(
-                Check.of(exchange, user), media_type=answer.media_type if accepted else None
+                Check.of(exchange, user), media_type=answer.media_type if accepted else None, page=answer.page
             )
 
     def find(self, exchange: Exchange, answer: Answer, user: str) -> Check | None:

@@ -5,6 +5,7 @@ little. What decides is whether the target still accepts what it accepted while 
 """
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -43,11 +44,13 @@ def to_store(sent: Sequence[Sent], checks: Checks, address: Url) -> list[HealthC
     own = {(each.user, paths.template(each.check.url.path)) for each in sent}
     stored = []
     for user in dict.fromkeys([*(each.user for each in sent), ""]):
+        pages = Counter(each.page for each in checks.best(user))
         fit = [
             HealthCheck(
                 user=user,
                 url=each.url.path if each.url.origin == address.origin else str(each.url),
                 media_type=each.media_type,
+                own_page=bool(each.page) and pages[each.page] == 1,
             )
             for each in checks.best(user)
             # A query, or an id that is no plain number, may be a secret.
@@ -99,13 +102,16 @@ class Control:
             for check, answer in answers
             if answer.result in ("outage", "throttling")
         ]
-        return f"The target is not answering as it did: {down[0]}." if 2 * len(down) > len(known) else None
+        problem = down[0] if 2 * len(down) > len(known) else await self._asker.wall(answers)
+        return problem and f"The target is not answering as it did: {problem}."
 
     async def _unsound(self, sent: Sequence[Sent], stored: Sequence[HealthCheck]) -> str | None:
         nobody = Check("", self._address, [])
         senders = {each.user: each.check for each in sent if each.user} | {"": nobody}
         known = [check for sender in senders.values() for check in self._known(sender, stored)]
         answers = [(check, await self._asker.ask(check)) for check in known]
+        if wall := await self._asker.wall(answers):
+            return f"The target is not answering as it did: {wall}."
         good = sum(check.passes(answer) for check, answer in answers)
         bad = [
             f"{check.label} {answer.said}"
@@ -142,7 +148,9 @@ class Control:
     def _known(self, sender: Check, stored: Sequence[HealthCheck]) -> list[Check]:
         """What the target has accepted from this user, to be sent as the script sent its own requests."""
         fresh = [
-            replace(sender.at(each.url), media_type=each.media_type) if each.method == "GET" else each
+            replace(sender.at(each.url), media_type=each.media_type, page=each.page)
+            if each.method == "GET"
+            else each
             for each in self._checks.best(sender.user)[:CHECKS_A_USER]
             if each.media_type is not None
         ]
@@ -177,7 +185,10 @@ class Control:
                 if url.target.isascii() and url.scheme != "tcp" and self._scope.entry_for(url):
                     at = sender.at(url)
                     accept = [(b"Accept", b"text/html")] * (each.media_type == "text/html")
-                    checks.append(replace(at, headers=at.headers + accept, media_type=each.media_type))
+                    page = each.url * each.own_page
+                    checks.append(
+                        replace(at, headers=at.headers + accept, media_type=each.media_type, page=page)
+                    )
         return checks
 
 

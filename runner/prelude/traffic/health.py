@@ -115,11 +115,10 @@ class Health:
         while checks := self._due(user):
             began = time.time()
             answers = await asyncio.gather(*map(self._asker.ask, checks))
-            failed = [
-                (check, answer)
-                for check, answer in zip(checks, answers, strict=True)
-                if not check.passes(answer)
-            ]
+            asked = list(zip(checks, answers, strict=True))
+            failed = [(check, answer) for check, answer in asked if not check.passes(answer)]
+            if not failed and (wall := await self._asker.wall(asked)):
+                return Fault("", wall, self._since.setdefault(user, began))
             if not failed:
                 self._acquit(user)
                 return None
@@ -172,9 +171,11 @@ class Health:
 
 
 def _shows_failure(checks: list[Check], failed: list[tuple[Check, Answer]]) -> tuple[Check, Answer] | None:
-    """Half of them were turned away, or several that name no object have all changed their answer."""
+    """Half of them were turned away, or those that name no object have all changed their answer."""
     away = [each for each in failed if each[1].obstacle]
     if 2 * len(away) >= len(checks):
         return away[0]
     changed = [each for each in failed if each[0].is_lasting and each[1].result != "refused"]
-    return changed[0] if len(changed) > 1 and len(failed) == len(checks) else None
+    # Nothing that a test does makes an API answer with a page.
+    enough = len(changed) > 1 or any(answer.page and not check.page for check, answer in changed)
+    return changed[0] if enough and len(failed) == len(checks) else None

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 from prelude.egress import Exchange
 from prelude.text import one_line
 from prelude.traffic import paths
-from prelude.traffic.answers import Answer, as_object, header, response_body
+from prelude.traffic.answers import Answer, header, response_body
+from prelude.traffic.bodies import as_object
 
 MAX_OBJECTS = 10_000
 MAX_NAMED = 20

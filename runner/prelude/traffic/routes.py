@@ -6,7 +6,8 @@ from typing import NamedTuple
 from prelude.egress import Exchange
 from prelude.scope import Url
 from prelude.traffic import paths
-from prelude.traffic.answers import MAX_PATH_CHARS, SIGN_IN_PAGE, Answer, header
+from prelude.traffic.answers import MAX_PATH_CHARS, Answer, header
+from prelude.traffic.bodies import SIGN_IN_PAGE
 
 # A fuzzer has no end of paths, and nearly all of them are missing.
 MAX_ROUTES, MAX_FRUITLESS_ROUTES = 50_000, 5_000

@@ -35,6 +35,10 @@ def http_units(routes: Routes, declared: Sequence[Declared], scope: Scope, addre
             matched[id(each)].append(route)
         if not matches and _is_unit(key, route, scope, guessed=key.origin in known_origins):
             found[_kind(key, route), _name(key, address)].append(route)
+    for each, route in _given_a_shared_page(table, declared, matched):
+        said = "answered with the page that other paths give, so it may not be at this address"
+        missed = Route(replace(route.last, result="missing", said=said))
+        matched[id(each)] = [missed if other is route else other for other in matched[id(each)]]
     units = [_declared(each, matched[id(each)], scope, now, main) for each in declared]
     names = {(each.unit, each.name) for each in units}
     for (kind, name), its_routes in found.items():
@@ -44,6 +48,26 @@ def http_units(routes: Routes, declared: Sequence[Declared], scope: Scope, addre
         if (unit.state == "exercised" or counts) and (kind, name) not in names:
             units.append(unit)
     return units[:MAX_UNITS]
+
+
+def _given_a_shared_page(
+    table: dict[Key, Route], declared: Sequence[Declared], matched: dict[int, list[Route]]
+) -> list[tuple[Declared, Route]]:
+    """A single-page app, or a notice in front of an API, accepts any operation that is asked of it."""
+    owners = {id(route): unit for unit, routes in matched.items() for route in routes}
+    givers: dict[str, set[int]] = defaultdict(set)
+    for route in table.values():
+        if route.accepted and route.accepted.page:
+            givers[route.accepted.page].add(owners.get(id(route), id(route)))
+    return [
+        (each, route)
+        for each in declared
+        for route in matched[id(each)]
+        if each.unit == "operations"
+        and route.accepted
+        and not route.gave_defect
+        and len(givers[route.accepted.page]) >= WALL_PATHS
+    ]
 
 
 def _declared(declared: Declared, routes: list[Route], scope: Scope, now: datetime, main: str) -> Unit:

@@ -10,7 +10,8 @@ from urllib.parse import quote_plus
 from prelude.egress import Exchange
 from prelude.egress.http import Headers
 from prelude.scope import Credential, Scope, Url
-from prelude.traffic.answers import Answer, as_object, response_body
+from prelude.traffic.answers import Answer, response_body
+from prelude.traffic.bodies import as_object
 
 SAVED = "the saved session"
 STRANGER = b"prelude-nobody"
