@@ -88,6 +88,15 @@ SECRETS = [
     _issued("Telegram token", "1234567890:|AA", made(33)),
     _issued("password hash", "$2|b$12$", made(53)),
     _labelled("Chinese", "数据库密码：VALUE，请保密"),
+    _labelled("German", "Pass|wort: VALUE"),
+    _labelled("PHP constant", "define('DB_PASS|WORD', 'VALUE');"),
+    _labelled("setter", 'source.setPass|word("VALUE")'),
+    _labelled("sshpass", "ssh|pass -p VALUE ssh build"),
+    _labelled("kubeconfig", "client-|key-data: VALUE", made(40)),
+    _labelled("salt", "HASH_SA|LT=VALUE"),
+    _labelled("OAuth code", "/callback?co|de=VALUE&state=1", made(24)),
+    _issued("Alibaba Cloud key id", "LT|AI", made(20)),
+    _issued("Tencent Cloud key id", "AK|ID", made(32)),
 ]
 
 ORDINARY = [

@@ -13,20 +13,23 @@ from prelude.sandbox.docker.disk import MB, DiskFull
 from tests.sandbox import engines
 from tests.sandbox.shell import SOCKET_PROBE
 
+# gVisor's overlay gives a file to whoever links it, so the owner and the link are shown on two files.
 REARRANGES = """#!/bin/sh -e
 rm /etc/issue.net
 rm -r /usr/share/base-files
 echo changed >>/etc/issue
 install -o 33 -g 33 -m 640 /etc/issue /usr/share/owned
-ln /usr/share/owned /usr/share/hard
+install -m 604 /etc/issue /usr/share/linked
+ln /usr/share/linked /usr/share/hard
 ln -s owned /usr/share/soft
 dmesg >/usr/share/kernel 2>&1 || true
 """
-LOOK = """greet; tail -1 /etc/issue; find /usr/share/owned -printf '%U %m %n\\n'; readlink /usr/share/soft
+LOOK = """greet; tail -1 /etc/issue; readlink /usr/share/soft
+find /usr/share/owned /usr/share/hard -printf '%U %m %n\\n'
 for path in /etc/issue.net /usr/share/base-files /etc/debian_version /run/prelude-install; do
     test ! -e $path || echo $path
 done"""
-REARRANGED = ["greet 1.0", "changed", "33 640 2", "owned", "/etc/debian_version"]
+REARRANGED = ["greet 1.0", "changed", "owned", "33 640 1", "0 604 2", "/etc/debian_version"]
 
 
 async def test_a_wheel_that_unpacks_to_too_much_fails_by_name(new_installer, source, lean_tools):

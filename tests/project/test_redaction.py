@@ -147,6 +147,8 @@ def test_a_secret_goes_however_it_is_surrounded(secret):
         "PASS: test_orders_2, bypass=on1234, PWD=/home/ann/shop2",
         "task-9fceb02d0ae598e95dc970b7 sk-learn-pipeline npm_config_user_agent ASIAPACIFIC",
         "密码：不能为空",
+        'form.get("password", "n0ne-given"), check_password("wr0ng-guess"), salt: 5g, pepper: black',
+        "/coupons?code=SUMMER2026SALE&page=2",
     ],
 )
 def test_ids_hashes_and_prose_survive(text):

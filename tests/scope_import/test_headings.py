@@ -43,6 +43,7 @@ FORBIDDING = [
         "対象外",
         "테스트 금지",
     ),
+    *("# please steer clear", "# must be left untouched", "# unsafe to test", "# under embargo"),
     *("Nicht testen:", "Hors périmètre :", "Fuera de alcance:", "Não testar:", "Не тестировать:"),
 ]
 
@@ -91,6 +92,7 @@ def test_a_comment_that_forbids_excludes_its_own_host_alone(line):
             "In scope, except:",
             "# the above are off limits",
         ),
+        *("# payment provider (they get angry)", "# customers' own servers", "# jangan diuji", "# paused"),
         *("In scope next year:", "# \u26d4", "b.example # only with permission", "everything but b.example"),
     ],
 )
@@ -129,6 +131,13 @@ def test_an_unclear_heading_matters_only_above_a_host_that_is_not_marked():
     assert hosts(text("Acme Corp\nIn scope: a.example\nNotes:\n!b.example\nThanks, Ann")) == ["a.example"]
     with pytest.raises(UsageError, match="line 4"):
         text("a.example\nOut of scope:\nb.example\nPhase 2:\nc.example")
+
+
+def test_an_opening_comment_is_a_heading_only_where_it_touches_the_hosts():
+    assert hosts(text("# what we agreed with Ann\n\na.example")) == ["a.example"]
+    for listing in ("# what we agreed with Ann\na.example", "# FINANCE\n\na.example"):
+        with pytest.raises(UsageError, match="line 1"):
+            text(listing)
 
 
 def test_an_instruction_that_only_forbids_excludes_its_row():

@@ -37,7 +37,9 @@ def read(text: str, draft: Draft) -> None:
     reader = _Reader(draft)
     for number, raw in enumerate(text.splitlines(), 1):
         line = " ".join(raw.translate(_PUNCTUATION).split())
-        if line and not _UNDERLINE.fullmatch(line):
+        if not line:
+            reader.end_paragraph()
+        elif not _UNDERLINE.fullmatch(line):
             reader.read(Source(f"line {number}", line))
 
 
@@ -47,6 +49,13 @@ class _Reader:
         self._excluding = False
         self._unplaced: Source | None = None
         """A heading that was not understood. It stops the import once a host stands under it."""
+        self._in_preface = True
+        """Whether only comments have come so far, and none of them looked like a heading."""
+
+    def end_paragraph(self) -> None:
+        """The comments that open a file, and stand apart from its hosts, may say anything about the file."""
+        if self._in_preface:
+            self._unplaced = None
 
     def read(self, source: Source) -> None:
         line = source.text
@@ -55,6 +64,7 @@ class _Reader:
         entry, comment = (*_COMMENT.split(line, maxsplit=1), "")[:2]
         marked, prose = _EXCLUSION.fullmatch(entry), entries.prose(line)
         meaning = wording.meaning(prose)
+        self._in_preface &= not entry and meaning == "unknown" and not _looks_like_a_heading(line, prose)
         if marked and (entries.names_a_host(entry) or not wording.forbids(prose)):
             entries.exclude(self._draft, source, marked[1])
         elif meaning == "forbids":
@@ -79,10 +89,10 @@ class _Reader:
             return True
         if not letters or wording.opens_by_permitting(prose):
             return False
-        if _DECORATED.fullmatch(line) or not letters.isascii() or letters.isupper():
+        if _looks_like_a_heading(line, prose):
             return True
         if is_comment:
-            return letters[0].isupper() and len(prose.split()) <= 4 and not wording.names_assets(prose)
+            return not (wording.names_assets(prose) or wording.is_remark(prose))
         return not (wording.names_a_product(prose) or re.fullmatch(r"[a-z0-9-]+", prose))
 
     def _forbid(self, source: Source, line: str, entry: str, comment: str) -> None:
@@ -118,3 +128,8 @@ class _Reader:
                 'Change it to "In scope:" or "Out of scope:", and import again',
             )
         (entries.exclude if self._excluding else entries.include)(self._draft, source, entry)
+
+
+def _looks_like_a_heading(line: str, prose: str) -> bool:
+    letters = "".join(filter(str.isalpha, prose))
+    return bool(letters) and (bool(_DECORATED.fullmatch(line)) or not letters.isascii() or letters.isupper())

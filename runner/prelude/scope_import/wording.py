@@ -17,11 +17,12 @@ _FORBIDS = re.compile(
     rf"|{_NOT} ?(?:yet |currently )?(?:allowed|permitted|authori[sz]ed|approved|eligible|covered|ours)"
     r"|(?:out|outside|beyond|removed from|not (?:\w+ )?(?:in|within|part of))(?: of)?(?: the| our)? scope\w*"
     r"|(?:non?|de|un|off) ?scoped?|outofscope|oos|dnt|exclu[ds](?!ive)\w+|except\w*|exempt\w*|ineligible"
-    r"|off ?limits?|out of bounds|hands off|(?:keep|stay) (?:out|off|away|clear)|leave (?:\w+ )?alone"
+    r"|off ?limits?|out of bounds|hands off|(?:keep|stay|steer) (?:out|off|away|clear)"
+    r"|(?:leave|left) (?:\w+ ){0,2}alone|untouch\w+|unsafe to \w+|off the table|embargo\w*|tab(?:oo|u)"
     r"|forbidden|prohibited|banned|barred|blocked|denied|deny|disallow\w*|restricted"
     r"|(?:black|block|deny) ?list\w*|skip\w*|ignor\w+|avoid\w*|omit\w*|not owned|do ?no?t own"
     r"|nicht (?:\w+ ){0,2}(?:test|scan|getestet|erlaubt|scope|umfang)\w*|verboten|ausgeschlossen\w*|ausnahmen"
-    r"|ausserhalb|ne pas \w+|hors (?:du )?(?:perimetre|champ|scope)|interdit\w*|exclue?s?"
+    r"|ausserhalb|ne pas \w+|hors (?:du )?(?:perimetre|champ|scope|limites?)|interdit\w*|exclue?s?"
     r"|no (?:probar|escanear|tocar)|fuera del? (?:alcance|ambito)|prohibid\w+|excluid\w+"
     r"|nao (?:test|escane)\w+|fora d[eo] (?:escopo|ambito)|proibid\w+|fuori (?:dal\w* )?(?:ambito|perimetro)"
     r"|vietat\w+|esclus[aeio]\w*|niet testen|buiten (?:de )?scope|verboden|uitgesloten"
@@ -53,13 +54,18 @@ _DOUBTS = re.compile(
     r"|sensitive|(?:third|3rd) part\w+|vendors?|partners?|suppliers?|owned|belongs?|theirs?|refrain|abstain"
     r"|(?:some|any)(?:one|body) else\w*|pending|later|next|future|spare|deprecated|decommissioned"
     r"|only (?:with|if|after|when|during|by|on|from|between)"
-    r"|former\w*|previous\w*|removed|retired|frozen|freeze|hold|tbd|maybe|unsure|unconfirmed|taboo|illegal"
+    r"|former\w*|previous\w*|removed|retired|frozen|freeze|hold|tbd|maybe|unsure|unconfirmed|illegal"
+    r"|own|lacks?|unsafe|risky|disabled|suspended|paused|quarantined|revoked|expired|withdrawn|sin|sans|ohne"
     r"|nicht|keine?|niet|geen|pas|nao|nunca|nie|ikke|inte|ej|не|нельзя)\b|[不别別未非无無慎]|第三方"
     r"|[\u26a0\u26d4\u274c\U0001f6ab\U0001f6d1]"
 )
 _PRODUCTS = re.compile(r"\b(?:android|ios|iphone|ipad|windows|macos|linux|app|extension|firmware|sdk)\b")
 # Many lists open by explaining their own syntax.
 _ON_SYNTAX = re.compile(r"\b(?:lines|comments)(?: \w+){0,8} (?:are|will be) (?:ignored|skipped)\b")
+_REMARK = re.compile(
+    r"\b(?:(?:export|generat|creat|updat|edit|add|copi|compil|maintain|review|sort)ed|written|taken from"
+    r"|source|author|version|copyright|one (?:\w+ )?(?:per|a) line)\b"
+)
 _ABOVE = re.compile(r"\b(?:above|preceding)\b|以上|上述|上面")
 
 
@@ -94,6 +100,11 @@ def only_forbids(text: str) -> bool:
 
 def names_assets(text: str) -> bool:
     return bool(_ASSETS.search(words := _plain(text)) or _TARGETS.search(words))
+
+
+def is_remark(text: str) -> bool:
+    """As "exported on Monday" is, which speaks of the file and not of its hosts."""
+    return bool(_REMARK.search(words := _plain(text)) or _ON_SYNTAX.search(words))
 
 
 def names_a_product(text: str) -> bool:

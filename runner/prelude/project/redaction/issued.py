@@ -40,6 +40,8 @@ _FORMS = {
     "eyJ": re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]*+){0,3}(?<!\.)"),
     "Q~": re.compile(r"[\w~.-]{3}\dQ~[\w~.-]{31,34}"),
     "@": re.compile(r"(?<=://)[A-Za-z0-9]{20,256}(?=@)"),
+    "LTAI": re.compile(r"\bLTAI[A-Za-z0-9]{12,20}\b"),
+    "AKID": re.compile(r"\bAKID[A-Za-z0-9]{32}\b"),
     ":AA": re.compile(r"\d{8,10}:AA[\w-]{30,40}"),
     "key-": re.compile(r"(?<![\w-])key-[0-9a-f]{32}\b"),
     "-us": re.compile(r"\b[0-9a-f]{32}-us\d\d?\b"),

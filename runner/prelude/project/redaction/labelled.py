@@ -15,11 +15,15 @@ REACH = 400
 
 # All patterns read the text in lower case.
 _KEYS = "api|access|private|secret|signing|encryption|master|license|account|app|auth|session|subscription"
+_PASSWORDS = (
+    "pass(?:wor[dt]|wd|phrase|code)|kennwort|contraseña|mot.de.passe|密码|密碼|口令|パスワード|пароль"
+)
 _LABEL = re.compile(
-    r"(?=[a-x密口令])(?:(?P<password>pass(?:word|wd|phrase|code)|密码|口令)"
+    rf"(?=[a-x密口令パп])(?:(?P<password>{_PASSWORDS})"
     rf"|(?P<token>(?:{_KEYS})[_ -]?key|secret|token|sess(?:ion)?[_-]?id|authorization|cookie|密钥|令牌)"
-    r"|(?P<hint>session|credentials?|pass|pwd?|sid|jwt|otp|pin|auth|[cx]srf|key|sig(?:nature)?|bearer))"
-    r"(?:[_-]?(?:key|base|hash|digest|value|confirm(?:ation)?|\d)){0,4}+"
+    r"|(?P<hint>session|credentials?|pass|pwd?|sid|jwt|otp|pin|auth|[cx]srf|key|sig(?:nature)?|bearer"
+    r"|salt|pepper|hmac))"
+    r"(?:[_-]?(?:key|base|hash|digest|value|data|confirm(?:ation)?|\d)){0,4}+"
     r"(?(hint)|(?P<more>s|(?:[_-][a-z\d]{1,20}){1,3}?(?![\w-]))??)(?![a-z_-])"
 )
 _QUOTED = (
@@ -35,6 +39,7 @@ _TAGS = r"(?:\s*+<[^<>]{1,100}>){1,6}\s*+"
 _PATTERNS: dict[Form, str] = {
     "paired": r"""["'](?:\s*+:\s*+\{|,|[^<>\n,{}]{0,60}?)\s*+["']?\b(?:value|content)["']?\s?[=:]\s?"""
     + _QUOTED,
+    "called": r"""(?:\(|["'], ?)""" + _QUOTED + r"""(?=["']\s?\))""",
     "several": r"""["']?\s?[:=]\s?\[\s*+["'](?P<items>[^\]"']++(?:["'],\s*+["'][^\]"']++)*+)""",
     "phrase": r": (?P<words>[a-z]++(?: [a-z]++){1,7})(?=\r?\n|\Z)",
     "assigned": r"""(?:["'`]\]?|\]|\*\*)?[ \t]*+(?:=>|:=|=(?!=))(?:[ \t]++(?![\w.-]+=[^=\s]))?""" + _VALUE,
@@ -56,6 +61,10 @@ _PLACED = {
     "@": re.compile(r"""://[^\s/:@"']{0,256}:(?P<secret>[^\s/"'<>]{1,256})(?=@)"""),
     "curl ": re.compile(r"""\s(?:-u|--user)[ =]?["']?[^\s:"']{1,100}:(?P<secret>[^\s"']++)"""),
     "mysql": re.compile(r"""mysql[^\n]{0,100}? -p["']?(?P<secret>[^\s"']++)"""),
+    "sshpass": re.compile(r"""sshpass -p ?["']?(?P<secret>[^\s"']++)"""),
+    "state=": re.compile(
+        r"[?&]code=(?P<secret>[\w.%/-]{12,2000}+)(?=&(?:amp;)?(?:state|scope|session_state)=)"
+    ),
     "identified by": re.compile(r"identified by '(?P<secret>[^'\n]++)"),
     "digest ": re.compile(r'\bresponse="(?P<secret>[0-9a-f]{32,64})'),
 }

@@ -8,6 +8,7 @@ from prelude.project.redaction.words import has_random_run, is_made_up, is_ordin
 
 Form = Literal[
     "paired",  # name="token" value="x"
+    "called",  # setPassword("x"), or define("DB_PASSWORD", "x")
     "several",  # "tokens": ["x", "y"]
     "phrase",  # password: some plain words
     "assigned",  # token=x
@@ -59,6 +60,12 @@ class Mention:
             return False
         if self.form == "phrase":
             return self.strength == "password" and not self.more and not is_ordinary(value.split()[0])
+        if self.form == "called":
+            # A field may be looked up by its name, and a test may try a wrong password.
+            is_set = self.before.lower().endswith(("set", "set_")) or "define(" in self.before.replace(
+                " ", ""
+            )
+            return is_set and not _ABOUT_A_SECRET.search(self.more) and looks_random(value)
         if self.form == "several":
             return (
                 self.strength != "hint" and not _ABOUT_A_SECRET.search(self.more) and has_random_run(value, 6)
