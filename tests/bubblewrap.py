@@ -5,8 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-import filelock
-
+from prelude import locks
 from tests.sandbox.engines import unpack
 
 FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prelude-tests/bubblewrap")
@@ -16,7 +15,8 @@ os.environ["PATH"] += f":{FOLDER}/root/usr/bin"
 
 @functools.cache
 def provide():
-    with filelock.FileLock(f"{FOLDER}.lock"):
+    with open(f"{FOLDER}.lock", "ab") as lock:
+        locks.wait_for(lock)
         if not shutil.which("bwrap"):
             shutil.rmtree(FOLDER, ignore_errors=True)
             unpack(["bubblewrap"], FOLDER)

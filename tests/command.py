@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from prelude.daemon import client
 
@@ -126,3 +127,10 @@ class Pilot:
     def finish(self):
         report = self.call("test_finish", summary="Done.")
         return self.call("test_finish", summary="Done.") if "reminder" in report else report
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from prelude import engine, images
-from prelude.sandbox import DockerRuntime
+from prelude.sandbox.docker import DockerRuntime
 from prelude.settings import Settings
 from tests.command import Prelude
+from tests.scripted.world import World
 from tests.servers import Server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -107,3 +108,9 @@ def serve():
     yield start
     for server in started:
         server.stop()
+
+
+@pytest.fixture
+async def world(tmp_path, monkeypatch):
+    """For runs that need no engine, and whose time passes at once. See `World`."""
+    return World(tmp_path, monkeypatch)

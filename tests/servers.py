@@ -17,7 +17,20 @@ class Seen:
     at: float
 
 
-class Server(ThreadingHTTPServer):
+class Log:
+    seen: list[Seen]
+
+    @property
+    def asked(self):
+        """What sandboxes sent, without the host's own checks of the target's health."""
+        return [request for request in self.seen if "Prelude-Check" not in request.headers]
+
+    @property
+    def methods(self):
+        return {request.method for request in self.seen}
+
+
+class Server(Log, ThreadingHTTPServer):
     """Answers each request with `answer(seen)`: a status, a body, and optionally a dict of headers."""
 
     request_queue_size = 256
@@ -28,15 +41,6 @@ class Server(ThreadingHTTPServer):
         self.port = self.server_address[1]
         self.url = f"http://localhost:{self.port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    @property
-    def asked(self):
-        """What sandboxes sent, without the host's own checks of the target's health."""
-        return [request for request in self.seen if "Prelude-Check" not in request.headers]
-
-    @property
-    def methods(self):
-        return {request.method for request in self.seen}
 
     def verify_request(self, request, client_address):
         self.connections += 1

@@ -15,7 +15,9 @@ from typing import Any
 import uvloop
 
 from prelude.daemon import client
-from prelude.sandbox import Capture, DockerRuntime
+from prelude.role import Role
+from prelude.sandbox import Capture
+from prelude.sandbox.docker import DockerRuntime
 
 from .rig import Rig, output
 from .table import Measured, in_turns
@@ -27,7 +29,7 @@ PAUSE_SECONDS = 0.7
 
 def command(rig: Rig) -> Measured:
     with _runtime(rig) as (loop, runtime):
-        sandbox = loop.run(runtime.start(rig.image, "benchmark"))
+        sandbox = loop.run(runtime.start(rig.image, Role.EXEC))
         container = rig.docker.containers.get(sandbox.container)
 
         async def through_prelude() -> float:
@@ -70,7 +72,7 @@ def _first_output(rig: Rig, spares: int) -> Measured:
             async def note(*_: object) -> None:
                 printed.append(time.perf_counter())
 
-            sandbox = await runtime.start(rig.image, "benchmark")
+            sandbox = await runtime.start(rig.image, Role.EXEC)
             async with sandbox:
                 await sandbox.set_up({})
                 await sandbox.run(["echo"], note, timeout=60)

@@ -5,6 +5,9 @@ import pytest
 from prelude.agent import Conversation, converse
 from prelude.errors import UsageError
 from prelude.gateway import Budget, Gateway
+from prelude.job.orders import Order
+from prelude.project.folder import Project
+from tests.jobs import job_for
 from tests.messages_server import MODEL
 
 TOOLS = [
@@ -16,8 +19,8 @@ TOOLS = [
 class Agent:
     """The real loop, container and gateway, with two tools: `echo` returns its arguments."""
 
-    def __init__(self, settings, runtime, image):
-        self.settings, self.runtime, self.image = settings, runtime, image
+    def __init__(self, job):
+        self.settings, self.start = job.settings, job.agent_sandbox
         self.calls, self.prose = [], []
         self.budget = Budget(max_cost=5, max_tokens=None, ledger=None)
 
@@ -45,7 +48,7 @@ class Agent:
         conversation = Conversation(**given | changes)
         deadline = asyncio.get_running_loop().time() + 600
         self.gateway = Gateway(settings, conversation.model, self.budget, share=1, deadline=deadline)
-        return await converse(self.runtime, self.image, self.gateway, conversation, "agent")
+        return await converse(self.start, self.gateway, conversation)
 
 
 @pytest.fixture(scope="session")
@@ -54,5 +57,7 @@ def agent_image(image):
 
 
 @pytest.fixture
-def agent(settings, runtime, agent_image):
-    return Agent(settings, runtime, agent_image)
+async def agent(settings, tmp_path, agent_image):
+    async with job_for(Order(settings=settings, project=Project(tmp_path), scope=None)) as job:
+        job.images.use("agent", agent_image)
+        yield Agent(job)

@@ -10,9 +10,7 @@ import pytest
 
 from prelude import images
 from prelude.device import App
-from prelude.egress import RateLimiter
 from prelude.job.device_host import DeviceHost
-from prelude.job.job import Job
 from prelude.job.orders import Order
 from prelude.project.folder import Project
 from prelude.project.scopes import read_scope
@@ -20,6 +18,7 @@ from prelude_adapters.android import Android
 from tests import bubblewrap
 from tests.android import apks as sources
 from tests.android.sdk import Sdk, layers, make_avds, unpack_adb
+from tests.jobs import job_for
 
 # Set before any fixture copies the environment.
 AVD_HOME = Path(tempfile.gettempdir(), f"prelude-test-avds-{secrets.token_hex(4)}")
@@ -78,7 +77,7 @@ async def lend(settings, image, tmp_path):
 
         async def lend(scope=None, approve=()):
             order = Order(settings=settings, project=Project(tmp_path), scope=None, approve=approve)
-            job = await stack.enter_async_context(Job(order, scope and read_scope(scope), RateLimiter()))
+            job = await stack.enter_async_context(job_for(order, scope and read_scope(scope)))
             return stack.enter_context(contextlib.closing(DeviceHost(job)))
 
         yield lend

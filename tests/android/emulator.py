@@ -52,7 +52,9 @@ def properties(avd):
 
 async def boot(options):
     from prelude.channel import Socket, splice
-    from prelude.sandbox import Capture, DockerRuntime, File
+    from prelude.role import Role
+    from prelude.sandbox import Capture, File
+    from prelude.sandbox.docker import DockerRuntime
     from prelude.settings import Settings
 
     loop, avd = asyncio.get_running_loop(), options["-avd"]
@@ -76,7 +78,7 @@ async def boot(options):
             self.task = loop.create_task(offer(self))
 
     runtime = await DockerRuntime.connect(Settings.load(Path(os.environ["STANDIN_SDK"]), dict(os.environ)))
-    sandbox = await runtime.start(os.environ["STANDIN_IMAGE"], "android")
+    sandbox = await runtime.start(os.environ["STANDIN_IMAGE"], Role.EXEC)
     backends = Path(os.environ["STANDIN_SDK"], "backends").read_text()
     await sandbox.set_up({"BACKENDS": backends}, None, {} if restricted else {"nat": nat})
     await sandbox.put({"/tmp/properties": File(properties(avd).encode())})

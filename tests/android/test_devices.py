@@ -13,13 +13,13 @@ import pytest
 from prelude.device import Action, DeviceError, DeviceLost, Launch, NoDevice, conformance
 from prelude.egress.authority import Authority
 from prelude.errors import UsageError
+from prelude.tether import Tether
 from prelude_adapters.android import Android, emulator, installing
 from prelude_adapters.android.adb import Adb
 from prelude_adapters.android.attached import Attached
 from prelude_adapters.android.backend import has_booted
 from prelude_adapters.android.config import AndroidConfig
 from prelude_adapters.android.emulator import Emulator
-from prelude_adapters.android.tether import Tethered
 from tests.android.apks import zipped
 from tests.command import wait_until
 
@@ -34,7 +34,7 @@ async def users_program(settings, tmp_path_factory):
         def start(*argv):
             home = tmp_path_factory.mktemp("user")
             env = {**settings.environ, **emulator.BLINKERS, "HOME": str(home), "TMPDIR": str(home)}
-            stack.push_async_callback(Tethered(argv, env, home).end)
+            stack.push_async_callback(Tether(argv, env=env, grace=10).end)
 
         yield start
 

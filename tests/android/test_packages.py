@@ -7,7 +7,7 @@ import pytest
 
 from prelude.device import App
 from prelude.errors import UsageError
-from prelude.job import files
+from prelude.knowledge.skills import as_files, read_shipped
 from prelude.sandbox import Capture, File
 from prelude_adapters.android import Android, installing, package
 from tests.android.apks import real_apk, zipped
@@ -26,7 +26,7 @@ async def static(host, content, hosts=(), times=1):
     """The findings of apk-static, and its page in the notes."""
     printed = Capture(100_000)
     async with host.sandbox("android") as sandbox:
-        await sandbox.put({**files.skills(), "app.apk": File(content)}, seal="/skills")
+        await sandbox.put({**as_files(read_shipped()), "app.apk": File(content)}, seal="/skills")
         env = {"PRELUDE_TARGET": "app.apk", "PRELUDE_SCOPE": json.dumps({"hosts": hosts})}
         ended = await sandbox.run(
             ["sh", "-ec", "/skills/android/scripts/apk-static/run;" * times],

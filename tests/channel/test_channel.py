@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prelude.channel import Kind, Socket
+from prelude.channel import FrameKind, Socket
 from prelude.channel.frames import MAX_GUEST_MESSAGE, MAX_PAYLOAD, FrameReader, encode
 from prelude.channel.mux import FRAME_COST, MAX_STREAMS, WINDOW
 from tests.channel.wire import hold, paired, scripted, settle
@@ -29,7 +29,7 @@ async def read_all(stream):
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(Kind), st.integers(0, 2**64 - 1), st.binary(max_size=40))),
+    st.lists(st.tuples(st.sampled_from(FrameKind), st.integers(0, 2**64 - 1), st.binary(max_size=40))),
     st.integers(1, 60),
 )
 def test_frames_are_the_same_however_their_bytes_are_cut(frames, size):
@@ -71,7 +71,7 @@ async def test_a_stream_that_nobody_reads_stalls_its_writer_and_no_other_stream(
 async def test_a_reset_comes_after_the_data_before_it_and_is_no_clean_end():
     host, _ = scripted()
     stream = host.open({"op": "run"})
-    host.feed(encode(Kind.DATA, 1, b"partial") + encode(Kind.RESET, 1))
+    host.feed(encode(FrameKind.DATA, 1, b"partial") + encode(FrameKind.RESET, 1))
     assert await stream.read() == b"partial"
     with pytest.raises(ConnectionResetError):
         await stream.read()
@@ -80,14 +80,14 @@ async def test_a_reset_comes_after_the_data_before_it_and_is_no_clean_end():
 BREACHES = {
     "unknown kind": b"\x63" + bytes(12),
     "frame of 4294967295 bytes": b"\x02" + bytes(8) + b"\xff" * 4,
-    "out of turn": encode(Kind.OPEN, 1, EGRESS),
-    "not JSON": encode(Kind.OPEN, 2, b"[" * MAX_GUEST_MESSAGE),
-    "not an object": encode(Kind.END, 1, b"[]"),
-    "message of": encode(Kind.OPEN, 2, EGRESS + b" " * MAX_GUEST_MESSAGE),
-    "more credit": encode(Kind.CREDIT, 1, (1).to_bytes(4)),
-    "had not asked for": encode(Kind.DATA, 1, bytes(MAX_PAYLOAD)) * (WINDOW // MAX_PAYLOAD),
-    "the stream had not": encode(Kind.DATA, 1, b"x") * (WINDOW // FRAME_COST),
-    "data came": encode(Kind.END, 1) + encode(Kind.DATA, 1, b"late"),
+    "out of turn": encode(FrameKind.OPEN, 1, EGRESS),
+    "not JSON": encode(FrameKind.OPEN, 2, b"[" * MAX_GUEST_MESSAGE),
+    "not an object": encode(FrameKind.END, 1, b"[]"),
+    "message of": encode(FrameKind.OPEN, 2, EGRESS + b" " * MAX_GUEST_MESSAGE),
+    "more credit": encode(FrameKind.CREDIT, 1, (1).to_bytes(4)),
+    "had not asked for": encode(FrameKind.DATA, 1, bytes(MAX_PAYLOAD)) * (WINDOW // MAX_PAYLOAD),
+    "the stream had not": encode(FrameKind.DATA, 1, b"x") * (WINDOW // FRAME_COST),
+    "data came": encode(FrameKind.END, 1) + encode(FrameKind.DATA, 1, b"late"),
 }
 
 
@@ -102,18 +102,18 @@ async def test_a_guest_that_breaks_a_rule_loses_the_whole_channel(cause):
 @pytest.mark.parametrize("request_", [b'{"op":"run"}', b'{"op":["egress"]}', b"{}"])
 async def test_a_guest_reaches_only_the_handlers_that_it_was_given(request_):
     host, wire = scripted(egress=hold)
-    host.feed(encode(Kind.OPEN, 2, request_) + encode(Kind.OPEN, 4, EGRESS))
+    host.feed(encode(FrameKind.OPEN, 2, request_) + encode(FrameKind.OPEN, 4, EGRESS))
     await settle()
-    assert wire.frames == [(Kind.RESET, 2, b"")]
+    assert wire.frames == [(FrameKind.RESET, 2, b"")]
     host.close("the end")
 
 
 async def test_a_guest_cannot_hold_more_than_the_limit_of_streams():
     host, wire = scripted(egress=hold)
     numbers = range(2, 2 * MAX_STREAMS + 3, 2)
-    host.feed(b"".join(encode(Kind.OPEN, number, EGRESS) for number in numbers))
+    host.feed(b"".join(encode(FrameKind.OPEN, number, EGRESS) for number in numbers))
     await settle()
-    assert wire.frames == [(Kind.RESET, numbers[-1], b"")]
+    assert wire.frames == [(FrameKind.RESET, numbers[-1], b"")]
     host.close("the end")
     await host.wait_for_handlers(60)
     assert asyncio.all_tasks() == {asyncio.current_task()}

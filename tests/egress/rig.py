@@ -20,6 +20,7 @@ from prelude.channel import Channel, Socket, splice
 from prelude.egress import Dialer, Egress, Gate, Network, RateLimiter, Vault
 from prelude.egress.authority import Authority
 from prelude.policy import Policy
+from prelude.role import Role
 from prelude.settings import Config, Settings
 from tests.scope.asking import scope_of
 
@@ -190,7 +191,7 @@ class Proxy:
             approve_production=approve,
             observe=self.log.append,
         )
-        self.gate = Gate(self.egress, "test", **gate or {})
+        self.gate = Gate(self.egress, Role.PILOT, **gate or {})
         self.authority = self.egress.authority.certificate
         inward, outward = _Pipe(), _Pipe()
         self.host = outward.other_end = Channel(inward, host=True)

@@ -190,7 +190,7 @@ async def test_kept_exchanges_are_bounded_and_hold_what_the_sandbox_sent_and_saw
         await proxy.ask(f"POST {LOCAL}/login", FORM, body=body)
     kept = [(each.request_body, each.response_body) for each in proxy.gate.kept]
     assert kept == [(small, small), (large[: policy.KEPT_BODY_BYTES],) * 2]
-    assert proxy.log[2].request_body == proxy.log[2].response_body == b""
+    assert (len(proxy.log), len(proxy.gate.latest)) == (3, 2)
 
 
 def scrubber_for(secrets, *headers):

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from prelude import images, shipped
+from prelude.role import Role
 from prelude.sandbox import File
 from prelude.sandbox.output import Capture
 from tests.egress.rig import PUBLIC, SECURE, SHOP, TARGETS_CA, response
@@ -50,7 +51,7 @@ async def start(runtime):
     async with contextlib.AsyncExitStack() as stack:
 
         async def start(image, proxy=None):
-            sandbox = await stack.enter_async_context(await runtime.start(image, "test"))
+            sandbox = await stack.enter_async_context(await runtime.start(image, Role.EXEC))
             await sandbox.set_up({}, *((proxy.egress.network(), proxy.host.handlers) if proxy else ()))
             return sandbox
 

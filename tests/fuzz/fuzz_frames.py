@@ -13,7 +13,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["prelude.channel", "prelude.sandbox.docker.attach"]):
-    from prelude.channel import Channel, Kind, ProtocolError, Stream
+    from prelude.channel import Channel, FrameKind, ProtocolError, Stream
     from prelude.channel.frames import MAX_PAYLOAD, FrameReader, encode
     from prelude.channel.mux import WINDOW
     from prelude.sandbox.docker.attach import Attachment
@@ -42,7 +42,7 @@ class Transport:
         return 0
 
 
-def read(pieces: list[bytes]) -> tuple[list[tuple[Kind, int, bytes]], bool]:
+def read(pieces: list[bytes]) -> tuple[list[tuple[FrameKind, int, bytes]], bool]:
     reader, frames = FrameReader(), []
     try:
         for piece in pieces:
@@ -87,7 +87,7 @@ async def raw_channel(pieces: list[bytes]) -> None:
 
 async def framed_channel(pieces: list[bytes]) -> None:
     """Builds valid headers from one byte each, so that the fuzzer's time goes to the streams' states."""
-    kinds = list(Kind)
+    kinds = list(FrameKind)
     parts = filter(None, b"".join(pieces).split(b"\xff"))
     await raw_channel([encode(kinds[part[0] % 8 % 7], part[0] // 8 % 8, part[1:]) for part in parts])
 
@@ -116,13 +116,13 @@ def check(data: bytes) -> None:
 
 def seeds() -> list[bytes]:
     frames = [
-        (Kind.OPEN, 2, b'{"op":"egress","host":"a","port":80}'),
-        (Kind.DATA, 2, b"hello"),
-        (Kind.CREDIT, 1, (1000).to_bytes(4)),
-        (Kind.STDERR, 1, b"warning"),
-        (Kind.END, 1, b'{"exit_code":0}'),
-        (Kind.CLOSE, 1, b""),
-        (Kind.RESET, 2, b""),
+        (FrameKind.OPEN, 2, b'{"op":"egress","host":"a","port":80}'),
+        (FrameKind.DATA, 2, b"hello"),
+        (FrameKind.CREDIT, 1, (1000).to_bytes(4)),
+        (FrameKind.STDERR, 1, b"warning"),
+        (FrameKind.END, 1, b'{"exit_code":0}'),
+        (FrameKind.CLOSE, 1, b""),
+        (FrameKind.RESET, 2, b""),
     ]
     raw = b"".join(encode(*frame) for frame in frames)
     short = b"\xff".join(bytes([kind - 1 + 8 * number]) + payload for kind, number, payload in frames)

@@ -9,13 +9,14 @@ import subprocess
 import pytest
 
 from prelude.device import DeviceError, Output, requests
-from prelude.egress import RateLimiter
 from prelude.job.device_host import DeviceHost
 from prelude.job.job import Job
 from prelude.job.orders import Order
+from prelude.job.spec import Needs, Resources
 from prelude.project.folder import Project
 from prelude.project.scopes import ScopeFile
 from prelude.scope import Scope
+from tests.scripted.runtime import Runtime
 
 USUAL, VALUE = "prelude-ALICE-placeholder", "alices-own-value"
 NOBODY = 65534
@@ -34,7 +35,12 @@ async def new_host(settings, tmp_path, target):
     async with contextlib.AsyncExitStack() as stack:
 
         async def new_host():
-            job = Job(order, ScopeFile(scope=scope), RateLimiter(), secrets={"PRELUDE_SECRET_ALICE": VALUE})
+            job = Job(
+                order,
+                Resources(Runtime().open),
+                ScopeFile(scope=scope),
+                Needs(secrets={"PRELUDE_SECRET_ALICE": VALUE}),
+            )
             return stack.enter_context(contextlib.closing(DeviceHost(await stack.enter_async_context(job))))
 
         yield new_host

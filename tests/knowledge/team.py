@@ -8,7 +8,7 @@ from prelude.knowledge import edits
 from prelude.knowledge.base import KnowledgeBase
 from prelude.knowledge.lessons import Evidence, Lesson, new_id
 from prelude.knowledge.sharing import Sharing
-from prelude.knowledge.skills import Skills, read_shipped
+from prelude.knowledge.skills import load
 from prelude.settings import Settings
 
 SECONDS = 120
@@ -82,11 +82,11 @@ class Home:
 
     @property
     def warnings(self):
-        return "\n".join([*self.open().read()[1], *self.skills.warnings])
+        return "\n".join(self.skills.warnings)
 
     @property
     def skills(self):
-        return Skills(read_shipped(), self.open().read()[0])
+        return load(self.open())
 
 
 class Remote:

@@ -7,15 +7,16 @@ import docker.errors
 import pytest
 
 from prelude import engine, images
-from prelude.egress import RateLimiter
 from prelude.job.installs import Installs
-from prelude.job.job import Job
 from prelude.job.orders import Order
+from prelude.job.spec import SandboxSpec
 from prelude.project.folder import Project
 from prelude.project.scopes import ScopeFile
+from prelude.role import Role
 from prelude.sandbox import Capture
 from prelude.scope import Scope
 from prelude.settings import Config, Settings
+from tests.jobs import job_for
 from tests.packages.indexes import Source
 
 
@@ -29,7 +30,7 @@ class Installer:
     async def shell(self, command):
         """What a command prints in a fresh sandbox, as a rerun would start it."""
         output = Capture(100_000)
-        async with self.job.sandbox("rerun", "nothing") as (sandbox, _):
+        async with self.job.sandbox(SandboxSpec(Role.RERUN, "nothing")) as (sandbox, _):
             ended = await sandbox.run(["bash", "-ec", command], output.add, timeout=120)
         assert ended.exit_code == 0, str(output.stderr)
         return str(output.stdout)
@@ -75,8 +76,8 @@ async def new_installer(tmp_path, source, lean_tools, client):
         order = Order(
             settings=settings, project=Project(root=tmp_path / "project"), scope=None, approve=approve
         )
-        job = await stack.enter_async_context(Job(order, scope_file, RateLimiter()))
-        job.images["tools"] = tools or lean_tools
+        job = await stack.enter_async_context(job_for(order, scope_file))
+        job.images.use("tools", tools or lean_tools)
         jobs.append(Installer(job))
         return jobs[-1]
 

@@ -7,9 +7,9 @@ import tarfile
 import pytest
 
 from prelude.errors import UsageError
-from prelude.packages import layer
-from prelude.packages.repack import repack
+from prelude.sandbox.docker import layers
 from prelude.sandbox.docker.disk import MB, DiskFull
+from prelude.sandbox.docker.repack import repack
 from tests.sandbox import engines
 from tests.sandbox.shell import SOCKET_PROBE
 
@@ -67,7 +67,7 @@ async def test_a_package_makes_no_vsock_even_once_it_has_changed_the_guest(
 async def test_changes_that_no_commit_would_find_are_carried_over(
     new_installer, with_apt_source, source, monkeypatch
 ):
-    monkeypatch.setattr(layer, "_hides_writes", lambda _: True)
+    monkeypatch.setattr(layers, "_hides_writes", lambda _: True)
     source.deb("greet", "1.0", postinst=REARRANGES)
     installer = await new_installer(tools=with_apt_source)
     await installer.add("apt:greet")

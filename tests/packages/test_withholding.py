@@ -1,17 +1,22 @@
 """The control of a `cli:` target lacks every command of the target's package, and no other."""
 
+from prelude import targets
+from prelude.job.inputs import Inputs
+from prelude.job.spec import SandboxSpec
+from prelude.project.records import Options
+from prelude.role import Role
 from prelude.sandbox import Capture
-from prelude.targets.command import Command
 
 
 async def exit_codes(installer, program, lines):
     """Of each line, in a rerun's sandbox and in the control's."""
-    target = Command(program)
-    await target.start(installer.job)
+    options = Options(max_time=60)
+    target = targets.choose(f"cli:{program}", options)
+    await target.start(installer.job, Inputs(installer.job, options))
     await target.check()
     found = {}
-    for reach in ("scope", "nothing"):
-        async with installer.job.sandbox("test", reach) as (sandbox, _):
+    for role, reach in ((Role.RERUN, "scope"), (Role.CONTROL, "nothing")):
+        async with installer.job.sandbox(target.equip(SandboxSpec(role, reach))) as (sandbox, _):
             for line in lines:
                 ended = await sandbox.run(["bash", "-c", line], Capture(0).add, timeout=120)
                 found[line] = (*found.get(line, ()), ended.exit_code)

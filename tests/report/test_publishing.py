@@ -12,6 +12,7 @@ from prelude.project.records import Attempt
 from prelude.project.redaction import Redactor
 from prelude.project.runs import RunFolder
 from prelude.report import publish
+from prelude.role import Role
 from prelude.scope import parse_url
 from prelude.verify import har
 from tests.planted import SECRETS
@@ -71,7 +72,7 @@ def test_what_was_stored_with_its_secrets_is_published_without_them(project):
 
 def test_a_har_leaves_out_a_body_that_cannot_be_read_for_secrets():
     def content(body):
-        exchange = Exchange("rerun", "GET", parse_url("http://a.example/"), response_body=body)
+        exchange = Exchange(Role.RERUN, "GET", parse_url("http://a.example/"), response_body=body)
         return json.loads(har.render([exchange], Redactor()))["log"]["entries"][0]["response"]["content"]
 
     assert content(f"got {SECRETS[1].text}".encode())["text"] == "got [redacted]"

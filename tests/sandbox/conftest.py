@@ -10,7 +10,8 @@ import pytest
 from prelude import engine as engines_api
 from prelude import images
 from prelude.images.recipes import chain
-from prelude.sandbox import DockerRuntime
+from prelude.role import Role
+from prelude.sandbox.docker import DockerRuntime
 from prelude.settings import Config, SandboxConfig, Settings
 from tests.sandbox import engines
 
@@ -58,6 +59,6 @@ async def runtime(engine):
 
 @pytest.fixture
 async def sandbox(runtime, engine):
-    sandbox = await runtime.start(engine.image, "test")
+    sandbox = await runtime.start(engine.image, Role.EXEC)
     await sandbox.set_up({})
     return sandbox

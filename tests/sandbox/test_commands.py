@@ -6,8 +6,9 @@ import random
 
 import pytest
 
-from prelude.channel import Kind
+from prelude.channel import FrameKind
 from prelude.errors import UsageError
+from prelude.role import Role
 from prelude.sandbox import Capture, Exit, SandboxLost
 from tests.sandbox.shell import PATIENCE, out, sh
 
@@ -98,7 +99,7 @@ async def test_a_sandbox_reaches_the_services_that_it_was_given(runtime, engine)
     async def shout(stream):
         await stream.write((await stream.read()).upper())
 
-    sandbox = await runtime.start(engine.image, "test")
+    sandbox = await runtime.start(engine.image, Role.EXEC)
     await sandbox.set_up({}, handlers={"shout": shout})
     client = "s = socket.socket(socket.AF_UNIX); s.connect('/run/prelude/shout.sock'); s.send(b'hi')"
     assert await out(sandbox, f'python3 -c "import socket; {client}; print(s.recv(9))"') == "b'HI'"
@@ -111,7 +112,7 @@ async def test_a_large_download_does_not_stall_a_command(sandbox):
         nonlocal size
         flowing.set()
         await release.wait()
-        size += len(data) * (kind is Kind.DATA)
+        size += len(data) * (kind is FrameKind.DATA)
 
     argv = ["head", "-c", "100000000", "/dev/zero"]
     download = asyncio.create_task(sandbox.run(argv, slow_reader, timeout=None))

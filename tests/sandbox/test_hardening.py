@@ -7,7 +7,9 @@ import sys
 import pytest
 
 from prelude.errors import InfrastructureError, UsageError
-from prelude.sandbox import DockerRuntime, File, SandboxLost
+from prelude.role import Role
+from prelude.sandbox import File, SandboxLost
+from prelude.sandbox.docker import DockerRuntime
 from prelude.settings import Config, SandboxConfig
 from tests.sandbox import socket_probe
 from tests.sandbox.shell import SOCKET_PROBE, out, sh
@@ -67,7 +69,7 @@ async def test_32_bit_code_makes_any_socket_but_a_vsock(sandbox):
 
 async def test_the_engine_takes_preludes_own_filter(runtime, engine):
     runtime.altered.add(engine.image)
-    sandbox = await runtime.start(engine.image, "test")
+    sandbox = await runtime.start(engine.image, Role.EXEC)
     if sandbox.isolation.level != "gvisor":
         await sandbox.put({"probe.py": File(SOCKET_PROBE.encode())})
         made = json.loads(await out(sandbox, "python3 probe.py"))
@@ -82,7 +84,7 @@ async def test_nothing_of_the_host_is_mounted_or_inherited(engine, tmp_path):
     (tmp_path / "marker").touch()
     environ = {**engine.settings.environ, "PRELUDE_SECRET_KEY": "marked-value"}
     runtime = await DockerRuntime.connect(engine.settings.model_copy(update={"environ": environ}))
-    sandbox = await runtime.start(engine.image, "test")
+    sandbox = await runtime.start(engine.image, Role.EXEC)
     await sandbox.set_up({"GIVEN": "given-value"})
     inspected = engine.client.api.inspect_container(sandbox.container)
     variables = await out(sandbox, "env")
@@ -97,7 +99,7 @@ async def test_nothing_of_the_host_is_mounted_or_inherited(engine, tmp_path):
 
 
 async def test_sandboxes_share_no_file_process_or_port(sandbox, runtime, engine):
-    other = await runtime.start(engine.image, "test")
+    other = await runtime.start(engine.image, Role.EXEC)
     await out(sandbox, "touch x /tmp/x /dev/shm/x; python3 -m http.server 8000 &>/dev/null &")
     await out(sandbox, "until curl -s 127.0.0.1:8000; do sleep 0.1; done")
     look = "realpath -e x /tmp/x /dev/shm/x; pgrep -f 'http[.]server'; curl -sI 127.0.0.1:8000 | grep -o OK"
@@ -136,7 +138,7 @@ async def test_a_container_that_came_out_weaker_than_asked_is_never_used(
     hardening = runtime._hardening()
     monkeypatch.setattr(runtime, "_hardening", lambda: {**hardening, **weakened})
     with pytest.raises(InfrastructureError, match=fault):
-        await runtime.start(engine.image, "test")
+        await runtime.start(engine.image, Role.EXEC)
     await runtime.aclose()
     assert engine.containers() == set()
 

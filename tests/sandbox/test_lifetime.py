@@ -6,17 +6,19 @@ import sys
 import pytest
 
 from prelude.errors import InfrastructureError
+from prelude.role import Role
 from tests.sandbox.shell import out, until
 
 # Leaves a busy sandbox, a spare, a container that was never started, and one that ignores its stdin.
 HOST = """
 import asyncio, sys
-from prelude.sandbox import DockerRuntime
+from prelude.role import Role
+from prelude.sandbox.docker import DockerRuntime
 from prelude.settings import Settings
 
 async def main(image):
     runtime = await DockerRuntime.connect(Settings.model_validate_json(input()))
-    sandbox = await runtime.start(image, "test")
+    sandbox = await runtime.start(image, Role.EXEC)
     runtime.expect(image, 1)
     for started in (False, True):
         container = runtime.client.api.create_container(
@@ -65,7 +67,7 @@ async def test_a_guest_that_does_not_exit_is_removed_all_the_same(sandbox, runti
 
 
 async def test_a_cancelled_start_leaves_nothing(runtime, engine):
-    starting = asyncio.create_task(runtime.start(engine.image, "test"))
+    starting = asyncio.create_task(runtime.start(engine.image, Role.EXEC))
     await asyncio.sleep(0)
     starting.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -76,7 +78,7 @@ async def test_a_cancelled_start_leaves_nothing(runtime, engine):
 
 async def test_a_start_that_fails_gives_the_engines_reason(runtime):
     with pytest.raises(InfrastructureError, match=r"could not start a sandbox: .*0{12}.*prelude doctor"):
-        await runtime.start("sha256:" + "0" * 64, "test")
+        await runtime.start("sha256:" + "0" * 64, Role.EXEC)
 
 
 async def test_spares_are_started_ahead_blank_and_used_once(runtime, engine):
@@ -84,7 +86,7 @@ async def test_spares_are_started_ahead_blank_and_used_once(runtime, engine):
     await until(lambda: len(engine.containers()) == 2)
     spares, used = engine.containers(), set()
     for _ in range(2):
-        async with await runtime.start(engine.image, "test") as sandbox:
+        async with await runtime.start(engine.image, Role.EXEC) as sandbox:
             used.add(sandbox.container)
             assert await out(sandbox, "ls -A /workspace /tmp /run/prelude | grep -v :; echo $SECRET") == ""
             await sandbox.set_up({"SECRET": "value"})

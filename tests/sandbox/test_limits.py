@@ -2,6 +2,7 @@
 
 import pytest
 
+from prelude.role import Role
 from prelude.sandbox import SandboxLost
 from tests.sandbox.shell import out, sh
 
@@ -17,7 +18,7 @@ RUNAWAYS = {
 async def test_a_runaway_ends_with_a_named_cause_while_another_sandbox_goes_on(
     sandbox, runtime, engine, cause
 ):
-    bystander = await runtime.start(engine.image, "test")
+    bystander = await runtime.start(engine.image, Role.EXEC)
     await out(bystander, "sleep 1000 &")
     runaway = sh(sandbox, RUNAWAYS[cause], max_output=10_000_000)
     if sandbox.isolation.level == "gvisor" and cause in ("process-limit", "out-of-memory"):

@@ -2,14 +2,13 @@
 
 import pytest
 
-from prelude.egress import RateLimiter
 from prelude.errors import UsageError
-from prelude.job.job import Job
 from prelude.job.orders import Order
 from prelude.project.folder import Project
 from prelude.project.runs import RunFolder
 from prelude.project.scopes import ScopeFile
 from tests.command import Prelude
+from tests.jobs import job_for
 from tests.scope.asking import code, scope_of
 
 SHARED = [
@@ -58,5 +57,5 @@ async def test_a_stored_run_whose_scope_is_now_refused_opens_and_sends_nothing(t
     order = Order(settings=settings, project=Project(prelude.root), scope=None)
     stored = RunFolder(order.project, run).load_state().scope
     with pytest.raises(UsageError, match="covers other people's sites"):
-        Job(order, stored, RateLimiter())
-    assert Job(order, ScopeFile(scope=scope_of("shop.herokuapp.com")), RateLimiter()).connected
+        job_for(order, stored)
+    assert job_for(order, ScopeFile(scope=scope_of("shop.herokuapp.com"))).connected

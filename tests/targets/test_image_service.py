@@ -6,18 +6,19 @@ import os
 import pytest
 
 from prelude import engine, images
-from prelude.egress import RateLimiter
 from prelude.errors import UsageError
-from prelude.job.job import PILOT, Job
 from prelude.job.orders import Order
+from prelude.job.spec import SandboxSpec
 from prelude.project.folder import Project
 from prelude.project.records import Options
 from prelude.project.scopes import ScopeFile
+from prelude.role import Role
 from prelude.sandbox import Capture
 from prelude.scope import Scope
 from prelude.settings import Config, SandboxConfig, Settings
 from prelude.targets import TargetLost, choose
 from tests.command import wait_until
+from tests.jobs import started
 from tests.sandbox.shell import SOCKET_PROBE
 
 # Like most service images, it starts as root, prepares its folder, and drops to a user of its own.
@@ -72,19 +73,13 @@ def build(client, settings, image):
 
 @contextlib.asynccontextmanager
 async def running(tmp_path, name, port, *also, **limits):
-    target = choose(f"image:{name}", Options(max_time=60, port=port))
-    given = (
-        ScopeFile(scope=Scope(targets=[{"host": each} for each in (target.address, *also)])) if also else None
-    )
+    hosts = [{"host": each} for each in (f"http://localhost:{port}", *also)]
+    given = ScopeFile(scope=Scope(targets=hosts)) if also else None
     settings = Settings.load(tmp_path / "home", {**os.environ, "PRELUDE_PULL": "0"})
     settings = settings.model_copy(update={"config": Config(sandbox=SandboxConfig(**limits))})
     order = Order(settings=settings, project=Project(root=tmp_path), scope=None)
-    async with Job(order, target.scope_for(given), RateLimiter()) as job:
-        try:
-            await target.start(job)
-            yield target, job
-        finally:
-            await target.stop()
+    async with started(order, f"image:{name}", Options(max_time=60, port=port), given) as testbed:
+        yield testbed.target, testbed.job
 
 
 async def inside(target, command):
@@ -110,8 +105,10 @@ async def test_an_image_without_python_is_served_and_starts_afresh(tmp_path, bui
         job,
     ):
         output = Capture(1000)
-        async with job.sandbox("workbench", "scope") as (sandbox, _):
-            script = f"curl -s {target.address}/id%20-u; curl -s http://127.0.0.1:{own.port}/true >/dev/null"
+        async with job.sandbox(SandboxSpec(Role.PILOT, "scope")) as (sandbox, _):
+            script = (
+                f"curl -s {target.facts.address}/id%20-u; curl -s http://127.0.0.1:{own.port}/true >/dev/null"
+            )
             await sandbox.run(["sh", "-c", script], output.add, timeout=120)
         assert str(output.stdout) == "33\n"
         assert await inside(target, "command -v python3 || touch /srv/data/order; ls /srv/data") == "order\n"
@@ -138,7 +135,7 @@ async def test_it_is_hardened_has_no_network_and_dies_with_its_guest(tmp_path, b
         assert "Permission denied" in await inside(target, "ls /proc/1/fd/")
         assert services(client, tmp_path)
 
-        target._copies[PILOT].guest.abandon("the daemon died")
+        target._instances[Role.PILOT].guest.abandon("the daemon died")
 
         await asyncio.to_thread(wait_until, lambda: not services(client, tmp_path))
         with pytest.raises(TargetLost):
@@ -207,6 +204,7 @@ async def test_an_image_that_exits_shows_its_last_words(tmp_path, build):
             pass
 
 
+@pytest.mark.engine
 async def test_a_missing_image_is_the_users_to_fetch(tmp_path):
     with pytest.raises(UsageError, match="not on the engine and was not pulled"):
         async with running(tmp_path, "localhost/absent:1", 8000):

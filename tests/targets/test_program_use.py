@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from prelude.device import Action, Control, Crash, Launch, Output, Program
 from prelude.project.coverage import Declared
-from prelude.targets import shell_lines
-from prelude.targets.app_use import AppUse, Visit
-from prelude.targets.command_use import CommandUse
+from prelude.usage import shell_lines
+from prelude.usage.app_use import AppUse, Visit
+from prelude.usage.command_use import CommandUse
 
 HELP = "Usage: tool [--sum] FILE\n\n  --sum  Add them up\n"
 GO = "fatal error: bcryptprimitives.dll not found\n\nruntime stack:\nruntime.throw({0x5f1})\n"

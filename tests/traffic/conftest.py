@@ -6,8 +6,9 @@ from prelude.egress import Dialer, Egress, Gate, RateLimiter, Vault
 from prelude.egress.probe import probe
 from prelude.project import reach
 from prelude.project.coverage import Declared
+from prelude.role import Role
 from prelude.scope import Scope, parse_url
-from prelude.traffic import CONTROL, HEALTH, Patience, Watch, http_units
+from prelude.traffic import Patience, Watch, http_units
 from tests.traffic.shop import SECRETS
 
 
@@ -33,28 +34,28 @@ class Job:
     def restart(self):
         """As a later run begins, knowing nothing."""
 
-        def gate(name):
-            return Gate(self.egress, name, hold_writes=True, keep=True)
+        def gate(role):
+            return Gate(self.egress, role, hold_writes=True, keep=True)
 
         address = parse_url(self.url)
         self.watch = Watch(address, self.scope, self.vault.environment, self._saved, gate, self.patience)
 
     def _observe(self, exchange):
-        if exchange.sandbox not in (HEALTH, CONTROL):
-            self.watch.observe(exchange, by_pilot=exchange.sandbox == "pilot")
+        if exchange.role not in (Role.HEALTH, Role.POSITIVE_CONTROL):
+            self.watch.observe(exchange, by_pilot=exchange.role is Role.PILOT)
 
     async def send(self, line, user=None, headers=(), body=b"", gate=None):
         method, _, path = line.rpartition(" ")
         headers = [(name.encode(), value.encode()) for name, value in dict(headers).items()]
         if user:
             headers.append((b"Authorization", self.vault.environment[f"PRELUDE_SECRET_{user}"].encode()))
-        gate = gate or Gate(self.egress, "pilot", keep=True)
+        gate = gate or Gate(self.egress, Role.PILOT, keep=True)
         url = parse_url(self.url + path)
         return await probe(gate, method or "GET", url, headers, body, self.patience.answer)
 
     async def script(self, *requests):
         """The gate of a rerun that has sent these."""
-        gate = Gate(self.egress, "rerun", keep=True)
+        gate = Gate(self.egress, Role.RERUN, keep=True)
         for request in requests:
             await self.send(*request, gate=gate)
         return gate

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from prelude.egress import Exchange
 from prelude.project.coverage import Declared, Unit, merge
+from prelude.role import Role
 from prelude.scope import Url, parse_url
 from prelude.traffic import http_units
 from prelude.traffic.answers import read_answer
@@ -176,7 +177,7 @@ async def test_a_graphql_field_is_exercised_by_its_data_and_not_by_status_200(jo
 def test_a_sign_in_page_is_told_from_a_page_that_has_a_password_field(path, page, result):
     headers = [(b"Content-Type", b"text/html"), (b"Content-Encoding", b"gzip")]
     exchange = Exchange(
-        "", "GET", Url("http", "a.example", 80, path), "answered", 200, response_headers=headers
+        Role.PILOT, "GET", Url("http", "a.example", 80, path), "answered", 200, response_headers=headers
     )
     exchange.response_body = gzip.compress(page.encode())
     assert read_answer(exchange).result == result
@@ -216,7 +217,7 @@ NAVIGATION = '<a href="/">Home</a>' * 9
 )
 def test_a_no_with_status_200_is_told_from_content_that_is_like_one(body, result):
     url, headers = Url("http", "a.example", 80, "/orders"), [(b"Content-Type", b"text/html")]
-    exchange = Exchange("", "GET", url, "answered", 200, response_headers=headers)
+    exchange = Exchange(Role.PILOT, "GET", url, "answered", 200, response_headers=headers)
     exchange.response_body = body.encode()
     assert read_answer(exchange).result == result
 
@@ -240,7 +241,7 @@ async def test_an_operation_is_not_exercised_by_the_page_that_every_path_gives(j
     | st.sampled_from([b'{"errors": 1, "data": 2}', b"[" * 5000, b'{"query": "{a}"}']),
 )
 def test_whatever_a_target_sends_is_read_without_an_error(status, headers, body):
-    exchange = Exchange("", "POST", Url("http", "a.example", 80), "answered", status)
+    exchange = Exchange(Role.PILOT, "POST", Url("http", "a.example", 80), "answered", status)
     exchange.response_headers, exchange.request_body, exchange.response_body = [*headers.items()], body, body
     assert read_answer(exchange).status == status
 

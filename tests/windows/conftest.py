@@ -16,7 +16,9 @@ import pytest
 from prelude import images, shipped
 from prelude.egress.authority import Authority
 from prelude.errors import PreludeError
-from prelude.sandbox import Capture, DockerRuntime, File
+from prelude.role import Role
+from prelude.sandbox import Capture, File
+from prelude.sandbox.docker import DockerRuntime
 from prelude_adapters.windows import Windows
 from prelude_adapters.windows.transports import relay
 from tests.windows import wsman
@@ -55,7 +57,7 @@ def built(test_image, windows_images, settings, tmp_path_factory):
     async def build(image):
         runtime = await DockerRuntime.connect(settings)
         try:
-            sandbox, printed = await runtime.start(image, "test"), Capture(4000)
+            sandbox, printed = await runtime.start(image, Role.EXEC), Capture(4000)
             await sandbox.set_up({})
             await sandbox.put({path.name: File(path.read_bytes()) for path in (HERE / "programs").iterdir()})
             ended = await sandbox.run(["sh", "build.sh"], printed.add, timeout=900)
@@ -83,7 +85,7 @@ class Host:
 
     @contextlib.asynccontextmanager
     async def sandbox(self, image, *, network=False):
-        async with await self._runtime.start(self._image(image), "test") as sandbox:
+        async with await self._runtime.start(self._image(image), Role.EXEC) as sandbox:
             await sandbox.set_up({"LANG": "C.UTF-8"})
             self.sandboxes.append(sandbox)
             yield sandbox

@@ -10,7 +10,7 @@ from prelude.device import DeviceError, DeviceLost
 from prelude.errors import UsageError
 from prelude_adapters.windows import actions, controls, faults, guest, program, survey, wire
 from prelude_adapters.windows.config import Config
-from prelude_adapters.windows.guest import Kind, Row, Status
+from prelude_adapters.windows.guest import Row, RowKind, Status
 from prelude_adapters.windows.transports import credentials
 
 VM = {"host": "vm.example", "user": "tester", "hostKey": "SHA256:x", "revert": [["true"]]}
@@ -52,9 +52,9 @@ def test_any_rows_give_one_control_each(rows):
 
 def test_controls_of_winforms_and_of_ui_automation_get_their_roles():
     rows = [
-        Row(Kind.WINDOW, 1, 0, text="Till"),
-        Row(Kind.WINDOW, 2, 1, id=2, name="WindowsForms10.EDIT.app.0.141b42a_r9_ad1"),
-        Row(Kind.ELEMENT, 1, 1, style=50000, name="Pay", text="Pay now", state=controls.DISABLED),
+        Row(RowKind.WINDOW, 1, 0, text="Till"),
+        Row(RowKind.WINDOW, 2, 1, id=2, name="WindowsForms10.EDIT.app.0.141b42a_r9_ad1"),
+        Row(RowKind.ELEMENT, 1, 1, style=50000, name="Pay", text="Pay now", state=controls.DISABLED),
     ]
     assert [
         (each.control.role, each.control.id, each.control.flags) for each in controls.entries(rows)[1:]
@@ -92,9 +92,9 @@ def test_a_program_that_exits_0_without_being_loaded_never_started():
 
 
 def test_an_ordinary_winforms_window_is_no_crash():
-    window = Row(Kind.WINDOW, 1, 0, name="WindowsForms10.Window.8")
+    window = Row(RowKind.WINDOW, 1, 0, name="WindowsForms10.Window.8")
     assert (
-        faults.crash_dialog([window, Row(Kind.WINDOW, 2, 1, text="System.IO.IOException was handled")])
+        faults.crash_dialog([window, Row(RowKind.WINDOW, 2, 1, text="System.IO.IOException was handled")])
         is None
     )
 

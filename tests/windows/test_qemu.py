@@ -5,7 +5,6 @@ import hashlib
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,6 @@ from prelude.errors import UsageError
 from prelude_adapters.windows.backends import machine_for, qemu
 from prelude_adapters.windows.config import Config, Qemu
 from tests import bubblewrap
-from tests.command import wait_until
 
 LOGIN = {"user": "tester", "hostKey": "ssh-ed25519 AAAA"}
 MAKE_DISK = f"""
@@ -90,31 +88,6 @@ async def test_qemu_is_given_its_own_files_the_login_and_the_proxy(host, tmp_pat
     finally:
         await machine.release()
     assert said[-1].decode() == f"{found}; HTTP/1.1 200"
-
-
-def test_what_is_tethered_is_cleared_up_when_its_owner_is_killed(tmp_path):
-    script = f"""
-import asyncio, os
-from prelude_adapters.windows.backends import tether
-async def main():
-    touch = tether.afterwards(["touch", "{tmp_path}/end"], os.environ)
-    async with tether.running(["sleep", "600"], os.environ) as child, touch:
-        print(child.pid, flush=True)
-        await asyncio.sleep(600)
-asyncio.run(main())
-"""
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as owner:
-        child = int(owner.stdout.readline())
-        assert is_running(child) and not (tmp_path / "end").exists()
-        owner.kill()
-    wait_until(lambda: not is_running(child) and (tmp_path / "end").exists())
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.fixture(scope="module")

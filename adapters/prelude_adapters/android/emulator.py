@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import secrets
 import shutil
@@ -11,14 +12,16 @@ from pathlib import Path
 
 from prelude.device import Host, NoDevice
 from prelude.errors import UsageError
+from prelude.tether import Tether
 from prelude.text import one_line
 from prelude_adapters.android import sdk
 from prelude_adapters.android.adb import LOOPBACK, Adb, Refused
 from prelude_adapters.android.backend import has_booted
 from prelude_adapters.android.config import AndroidConfig
-from prelude_adapters.android.tether import Tethered
 from prelude_adapters.confinement import Confinement
 
+# It is asked to leave first, so that it gives up its locks.
+GRACE_SECONDS = 10
 FLAGS = (
     *("-read-only", "-no-snapshot", "-no-window", "-no-audio", "-no-boot-anim"),
     *("-camera-back", "none", "-camera-front", "none"),
@@ -46,7 +49,7 @@ class Emulator:
 
     def __init__(self, host: Host, config: AndroidConfig) -> None:
         self._host, self._config = host, config
-        self._running: Tethered | None = None
+        self._running: Tether | None = None
 
     async def open(self) -> Adb:
         found = sdk.find(self._config, self._host.settings.environ)
@@ -79,8 +82,9 @@ class Emulator:
         ending, self._running = self._running, None
         if ending:
             await ending.end()
+            self._log.close()
 
-    async def _start(self, found: sdk.Sdk, avd: str, console: int, scratch: Path) -> Tethered:
+    async def _start(self, found: sdk.Sdk, avd: str, console: int, scratch: Path) -> Tether:
         index, folder = found.locate(avd)
         (scratch / ".android").mkdir()
         for key in found.user_folder.glob("adbkey*"):
@@ -100,14 +104,19 @@ class Emulator:
         )
         prefix = await confinement.prefix(found.environ)
         options = ("-avd", avd, "-ports", f"{console},{console + 1}", *FLAGS, *self._config.emulator_args)
-        return Tethered([*prefix, "/bin/sh", "-c", START, found.adb, found.emulator, *options], env, scratch)
+        argv = [*prefix, "/bin/sh", "-c", START, found.adb, found.emulator, *options]
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        return Tether(
+            argv, afterwards=["/bin/rm", "-rf", scratch], env=env, output=self._log, grace=GRACE_SECONDS
+        )
 
     async def _pause(self, what: str) -> None:
         await asyncio.sleep(0.25)
         assert self._running
-        if not self._running.has_ended:
+        if self._running.exit_code is None:
             return
-        said = self._running.last_words
+        size = os.fstat(log := self._log.fileno()).st_size
+        said = os.pread(log, 4000, max(size - 4000, 0)).decode(errors="replace")
         if "requires hardware acceleration" in said:
             raise NoDevice(
                 "The emulator needs hardware acceleration, and has none. On Linux, turn on virtualisation so "

@@ -1,38 +1,28 @@
 """Puts a user's device right if the daemon is killed, which would leave it with a proxy that leads nowhere.
 
-This file is also the script that does so. It collects commands from a pipe, and runs them when that closes.
+This file is also the script that does so. It reads the commands from its stdin.
 """
 
 import asyncio
 import contextlib
 import json
-import subprocess
 import sys
 
 from prelude.errors import PreludeError
+from prelude.tether import Tether
 from prelude_adapters.android.adb import Adb
 
 
 class Tidier:
     def __init__(self, adb: Adb) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", __file__, str(adb.server), adb.serial],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            start_new_session=True,
-        )
+        self._tether = Tether(afterwards=[sys.executable, "-P", __file__, adb.server, adb.serial])
 
     def add(self, command: str) -> None:
         """For the device's shell. The last is run first."""
-        assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write(json.dumps(command).encode() + b"\n")
+        self._tether.tell(json.dumps(command))
 
     def dismiss(self) -> None:
-        with self._process:
-            self._process.kill()
+        self._tether.dismiss()
 
 
 async def _tidy(adb: Adb, commands: list[str]) -> None:

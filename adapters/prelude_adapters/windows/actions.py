@@ -6,7 +6,7 @@ from array import array
 from prelude.device import Action, DeviceError
 from prelude.text import one_line
 from prelude_adapters.windows.controls import Entry
-from prelude_adapters.windows.guest import Guest, Kind
+from prelude_adapters.windows.guest import Guest, RowKind
 
 MOVE, BUTTON, KEY, CHARACTER = range(4)
 RELEASE = 2
@@ -43,7 +43,7 @@ async def perform(guest: Guest, action: Action, entry: Entry | None) -> None:
             raise DeviceError(
                 f"Control {entry.control.ref} takes no text. With no control, keys go to the focus."
             )
-        case "type", Entry() if entry.row.kind == Kind.WINDOW:
+        case "type", Entry() if entry.row.kind == RowKind.WINDOW:
             digits = "digits" in entry.control.flags
             await guest.replace_text(window, "".join(filter(string.digits.count, text)) if digits else text)
         case "type", Entry():

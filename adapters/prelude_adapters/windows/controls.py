@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prelude.device import Control
-from prelude_adapters.windows.guest import Kind, Row
+from prelude_adapters.windows.guest import Row, RowKind
 
 DISABLED, CHECKED = 1, 2
 ES_PASSWORD, ES_READONLY, ES_NUMBER = 0x20, 0x800, 0x2000
@@ -65,7 +65,7 @@ def entries(rows: Sequence[Row]) -> list[Entry]:
     titles: list[str] = []
     for row in rows:
         role, text, label = _role(row), row.text, ""
-        if row.kind == Kind.MENU_ITEM:
+        if row.kind == RowKind.MENU_ITEM:
             level, text = max(row.depth - 2, -1), plain(text.partition("\t")[0])
             path = [*path[:level], path[level] + 1 if level < len(path) else 0] if level >= 0 else []
             titles = [*titles[:level], text] if level >= 0 else []
@@ -80,11 +80,11 @@ def entries(rows: Sequence[Row]) -> list[Entry]:
             id=_id(row),
             text=text,
             label=label,
-            bounds=None if row.kind == Kind.MENU_ITEM else row.bounds,
+            bounds=None if row.kind == RowKind.MENU_ITEM else row.bounds,
             depth=row.depth,
             flags=_flags(row, role),
         )
-        found.append(Entry(control, row, tuple(path) if row.kind == Kind.MENU_ITEM else ()))
+        found.append(Entry(control, row, tuple(path) if row.kind == RowKind.MENU_ITEM else ()))
     return found
 
 
@@ -105,9 +105,9 @@ def plain(text: str) -> str:
 
 
 def _role(row: Row) -> str:
-    if row.kind == Kind.MENU_ITEM:
+    if row.kind == RowKind.MENU_ITEM:
         return "menubar" if row.depth < 2 else "menu" if row.style else "menuitem"
-    if row.kind == Kind.ELEMENT:
+    if row.kind == RowKind.ELEMENT:
         return CONTROL_TYPES.get(row.style, "element")
     if not row.depth:
         return "window"
@@ -117,18 +117,18 @@ def _role(row: Row) -> str:
 
 
 def _id(row: Row) -> str:
-    if row.kind == Kind.ELEMENT:
+    if row.kind == RowKind.ELEMENT:
         return row.name
     # Some frameworks use the handle, which differs in each run. Labels share 0xFFFF.
     return str(row.id) if 0 < row.id < 0xFFFF and row.id != row.window else ""
 
 
 def _flags(row: Row, role: str) -> list[str]:
-    style = row.style if row.kind == Kind.WINDOW and role == "edit" else 0
+    style = row.style if row.kind == RowKind.WINDOW and role == "edit" else 0
     holds = {
         "clickable": role in CLICKABLE,
         "editable": role == "edit" and not style & ES_READONLY,
-        "selectable": role in SELECTABLE and row.kind == Kind.WINDOW,
+        "selectable": role in SELECTABLE and row.kind == RowKind.WINDOW,
         "digits": style & ES_NUMBER,
         "password": style & ES_PASSWORD,
         "disabled": row.state & DISABLED,

@@ -60,7 +60,7 @@ class Mode(enum.IntEnum):
     LOAD_ONLY = 2
 
 
-class Kind(enum.IntEnum):
+class RowKind(enum.IntEnum):
     WINDOW = 0
     MENU_ITEM = 1
     ELEMENT = 2

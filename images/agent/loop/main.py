@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any, NoReturn
 
-from loop.model import Json, Model, Rejected, Reply, Stop
+from loop.model import CannotContinue, Json, Model, Rejected, Reply
 from loop.progress import Progress, unfit_calls
 
 # Well inside a window of 200,000 tokens. A smaller window shows itself by rejecting a request.
@@ -57,7 +57,7 @@ def next_reply(model: Model, context: Json) -> Reply:
     if reply.stop_reason == "refusal":
         category, explanation = reply.stop_details.get("category"), reply.stop_details.get("explanation")
         why = (f" ({category})" if category else "") + (f": {explanation}" if explanation else ".")
-        raise Stop("refusal", f"The model refused to go on{why}")
+        raise CannotContinue("refusal", f"The model refused to go on{why}")
     if reply.stop_reason == "model_context_window_exceeded":
         raise Rejected("error", "The model's context window is too small for the task's first turn.")
     return reply
@@ -73,5 +73,5 @@ def converse() -> NoReturn:
 def main() -> None:
     try:
         converse()
-    except Stop as stop:
+    except CannotContinue as stop:
         ask_host(op="end", kind=stop.kind, detail=stop.detail)

@@ -28,14 +28,14 @@ FIELDS = {
 }
 
 
-class Stop(Exception):
+class CannotContinue(Exception):
     """The conversation cannot go on. `detail` is for the user."""
 
     def __init__(self, kind: str, detail: str) -> None:
         self.kind, self.detail = kind, detail
 
 
-class Rejected(Stop):
+class Rejected(CannotContinue):
     """The server will not take this context: it is too long, or holds something that it cannot read."""
 
 
@@ -94,7 +94,9 @@ class Model:
                 if reply.stop_reason:
                     return reply
                 cause = "it ended early"
-        raise Stop("error", f"The model's answer broke off {STREAM_RETRIES + 1} times in a row: {cause}.")
+        raise CannotContinue(
+            "error", f"The model's answer broke off {STREAM_RETRIES + 1} times in a row: {cause}."
+        )
 
 
 def assemble(events: Iterable[RawMessageStreamEvent]) -> Reply:
@@ -160,11 +162,11 @@ def _message(error: anthropic.APIStatusError) -> str:
     return str(said or "no reason given")[:300].rstrip(". ")
 
 
-def _explain(error: anthropic.APIStatusError) -> Stop:
+def _explain(error: anthropic.APIStatusError) -> CannotContinue:
     status, message = error.status_code, _message(error)
     from_gateway = str(error.type) == "gateway_error"
     detail = f"{message}." if from_gateway else f"The model's server answered {status}: {message}."
     if status in (400, 413):
         return Rejected("error", detail)
     advice = {401: " Check ANTHROPIC_API_KEY.", 404: " Check the model's name and ANTHROPIC_BASE_URL."}
-    return Stop("budget" if status == 402 else "error", detail + advice.get(status, ""))
+    return CannotContinue("budget" if status == 402 else "error", detail + advice.get(status, ""))

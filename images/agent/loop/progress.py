@@ -3,7 +3,7 @@
 import json
 from collections import deque
 
-from loop.model import Json, Reply, Stop
+from loop.model import CannotContinue, Json, Reply
 
 MAX_TURNS_WITHOUT_CALLS = 4
 MAX_TURNS_OF_ERRORS = 8
@@ -45,24 +45,28 @@ class Progress:
         return REPEATING if repeats >= WARN_AT_REPEATS else None
 
     def note(self, reply: Reply, answer: list[Json]) -> None:
-        """Raises `Stop` when correcting has not helped."""
+        """Raises `CannotContinue` when correcting has not helped."""
         results = [block for block in answer if block["type"] == "tool_result"]
         self._without_calls = 0 if results else self._without_calls + 1
         if self._without_calls >= MAX_TURNS_WITHOUT_CALLS:
-            raise Stop("stuck", f"The model made no tool call in {self._without_calls} turns in a row.")
+            raise CannotContinue(
+                "stuck", f"The model made no tool call in {self._without_calls} turns in a row."
+            )
         if not results:
             return
         self._of_errors = self._of_errors + 1 if all(each.get("is_error") for each in results) else 0
         if self._of_errors >= MAX_TURNS_OF_ERRORS:
             last = results[-1]["content"][0]["text"]
-            raise Stop("stuck", f"Every call failed in {self._of_errors} turns in a row. The last: {last}")
+            raise CannotContinue(
+                "stuck", f"Every call failed in {self._of_errors} turns in a row. The last: {last}"
+            )
         calls = _spell(reply)
         outcome = (calls, hash(json.dumps([each["content"] for each in results])))
         self._calls.append(calls)
         self._outcomes.append(outcome)
         # A poll's results change, so it is given the whole window.
         if self._outcomes.count(outcome) >= MAX_REPEATS or self._calls.count(calls) == WINDOW:
-            raise Stop("stuck", "The model kept repeating the same calls.")
+            raise CannotContinue("stuck", "The model kept repeating the same calls.")
 
 
 def _spell(reply: Reply) -> str:

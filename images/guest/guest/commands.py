@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from guest.limits import Limits
-from prelude.channel import Kind, Stream
+from prelude.channel import FrameKind, Stream
 
 # Marks a command's descendants, so that one which left the session is still found.
 MARK = "PRELUDE_COMMAND"
@@ -41,7 +41,9 @@ class Commands:
             )
         except (OSError, ValueError) as error:
             _close(feed, stdout, stderr)
-            await stream.write(f"cannot start the command: {error}\n".encode(errors="replace"), Kind.STDERR)
+            await stream.write(
+                f"cannot start the command: {error}\n".encode(errors="replace"), FrameKind.STDERR
+            )
             code = 127 if isinstance(error, FileNotFoundError) else 126
             stream.end({"exit_code": code, "timed_out": False, "cause": self._limits.hit_since(hits)})
             return
@@ -55,7 +57,7 @@ class Commands:
 
         feeding = asyncio.create_task(_feed(stream, feed, exited))
         relays = asyncio.gather(
-            _relay(stdout, stream, Kind.DATA, exited), _relay(stderr, stream, Kind.STDERR, exited)
+            _relay(stdout, stream, FrameKind.DATA, exited), _relay(stderr, stream, FrameKind.STDERR, exited)
         )
         done, _ = await asyncio.wait(
             (exited, stream.closed), timeout=request["timeout"], return_when=asyncio.FIRST_COMPLETED
@@ -131,7 +133,7 @@ async def _feed(stream: Stream, descriptor: int, exited: asyncio.Future[int]) ->
                 data = data[pipe.write(data) or 0 :]
 
 
-async def _relay(descriptor: int, stream: Stream, kind: Kind, exited: asyncio.Future[int]) -> None:
+async def _relay(descriptor: int, stream: Stream, kind: FrameKind, exited: asyncio.Future[int]) -> None:
     os.set_blocking(descriptor, False)
     last = False
     while not last:

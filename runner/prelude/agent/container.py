@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -10,16 +11,19 @@ from pydantic import Field, TypeAdapter, ValidationError
 from prelude.agent.conversation import FINISHED, OUT_OF_TIME, Conversation, Ending
 from prelude.agent.history import History
 from prelude.agent.results import failure, success, text_block
-from prelude.channel import Kind, Message
+from prelude.channel import FrameKind, Handler, Message
 from prelude.errors import InfrastructureError, PreludeError
 from prelude.gateway import Gateway
 from prelude.gateway.allowlist import Allowed, AssistantMessage, ToolUse
-from prelude.sandbox import DockerRuntime, Excerpt, Lines, Sandbox
+from prelude.sandbox import Excerpt, Lines, Sandbox
 from prelude.text import one_line, printable
 
 COMMAND = ["/usr/local/bin/agent"]
 MAX_LINE_BYTES = 4 * 1024 * 1024
 MAX_CALLS_A_TURN = 50
+
+Start = Callable[[Handler], AbstractAsyncContextManager[Sandbox]]
+"""A fresh sandbox on the agent's image, which reaches that gateway."""
 
 
 class Took(Allowed):
@@ -81,22 +85,19 @@ class Loop:
         while True:
             yield await self._to.get()
 
-    async def _output(self, kind: Kind, data: bytes) -> None:
-        if kind is Kind.STDERR:
+    async def _output(self, kind: FrameKind, data: bytes) -> None:
+        if kind is FrameKind.STDERR:
             self._stderr.add(data)
             return
         for line in self._lines.feed(data):
             await self._from.put(line)
 
 
-async def converse(
-    runtime: DockerRuntime, image: str, gateway: Gateway, conversation: Conversation, role: str
-) -> Ending:
+async def converse(start: Start, gateway: Gateway, conversation: Conversation) -> Ending:
     """Until the work is finished or cannot go on. The deadline interrupts the model, but not a tool."""
     try:
         history = History(conversation)
-        async with await runtime.start(image, role) as sandbox:
-            await sandbox.set_up({}, None, {"gateway": gateway.serve})
+        async with start(gateway.serve) as sandbox:
             loop = Loop(sandbox)
             try:
                 return await _serve(loop, gateway, conversation, history)

@@ -2,13 +2,12 @@
 
 import asyncio
 
-from prelude.agent.container import converse
+from prelude.agent.container import Start, converse
 from prelude.agent.conversation import Conversation
 from prelude.agent.results import text_block
 from prelude.channel import Message
 from prelude.errors import InfrastructureError, UsageError
 from prelude.gateway import Budget, Gateway
-from prelude.sandbox import DockerRuntime
 from prelude.settings import Settings
 from prelude.text import count, one_line
 
@@ -21,7 +20,7 @@ ECHO = {
 }
 
 
-async def probe(settings: Settings, runtime: DockerRuntime, image: str, model: str) -> str:
+async def probe(settings: Settings, start: Start, model: str) -> str:
     """A sentence on what the model did. Raises `PreludeError` when it made no valid call."""
     words = []
 
@@ -42,7 +41,7 @@ async def probe(settings: Settings, runtime: DockerRuntime, image: str, model: s
     budget = Budget(max_cost=MAX_COST, max_tokens=MAX_TOKENS, ledger=None)
     deadline = asyncio.get_running_loop().time() + MAX_SECONDS
     gateway = Gateway(settings, model, budget, share=1, deadline=deadline)
-    ending = await converse(runtime, image, gateway, conversation, "probe")
+    ending = await converse(start, gateway, conversation)
     name, tokens = one_line(model, 80), count(budget.tokens, "token")
     if ending.kind in ("budget", "time"):
         raise InfrastructureError(f"{name} called no tool within the check's limits, and used {tokens}.")

@@ -1,10 +1,10 @@
-"""Tools that turn to a person. They only ask: every answer comes from the terminal."""
+"""Calls that turn to a person. They only ask: every answer comes from the terminal."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from prelude.calls.table import Arguments, Tool
+from prelude.calls.table import Arguments, Call
 from prelude.channel import Message
 from prelude.errors import UsageError
 from prelude.run.run import Run
@@ -21,31 +21,29 @@ class Install(Arguments):
 
 async def ask_user(run: Run, arguments: Questions) -> Message:
     """Ask the person for all that is missing. Once only, during intake."""
-    state, job, questions = run.state, run.job, run.journal.redactor.data(arguments.questions)
+    state, job, questions = run.state, run.job, run.job.redactor.data(arguments.questions)
     if state.asked or state.phase != "intake":
         raise UsageError("The time for questions is over. Assume, and list it under `assumptions`.")
-    state.asked = True
+    run.progress.ask()
     reply = await run.intake.ask(questions, job.scope_file, run.clock.pilot_left / 2)
     answers = dict(zip(questions, reply.answers if reply else (), strict=False))
-    state.assumptions += [f"Nobody answered: {each}" for each in questions if not answers.get(each)]
-    run.progress()
+    run.progress.add(assumptions=[f"Nobody answered: {each}" for each in questions if not answers.get(each)])
     if reply is None:
         advice = "Nobody is there. Assume what is safest, and list it under `assumptions` in test_progress."
         return {"answers": None, "advice": advice}
     if reply.scope:
-        job.rescope(reply.scope, reply.secrets)
-        run.target.aim()
-        run.record_consent()
+        run.testbed.rescope(reply.scope, reply.secrets)
+        run.progress.record_consent()
         await run.workbench.renew()
-    return {"answers": run.journal.redactor.data(answers), "scope": describe(job.scope)}
+    return {"answers": run.job.redactor.data(answers), "scope": describe(job.scope)}
 
 
 async def install(run: Run, arguments: Install) -> Message:
     """Add a package, for reruns too. A person may have to agree. Running commands end; /workspace stays."""
-    installed = await run.inputs.installs.add(arguments.package, named_by_user=False)
-    run.record_consent()
+    installed = await run.testbed.inputs.installs.add(arguments.package, named_by_user=False)
+    run.progress.record_consent()
     await run.workbench.renew()
     return installed.model_dump()
 
 
-TOOLS = [Tool.of(ask_user), Tool.of(install)]
+CALLS: list[Call[Run]] = [Call.of(ask_user), Call.of(install)]

@@ -1,10 +1,10 @@
-"""Tools that record findings and have them rerun."""
+"""Calls that record findings and have them rerun."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from prelude.calls.table import Arguments, Tool
+from prelude.calls.table import Arguments, Call
 from prelude.channel import Message
 from prelude.project.records import Claim, Finding, Severity
 from prelude.run.run import Run
@@ -77,4 +77,4 @@ def _first_miss(finding: Finding) -> Message:
     return {"output": misses[0]} if misses else {}
 
 
-TOOLS = [Tool.of(finding_record), Tool.of(test_verify)]
+CALLS: list[Call[Run]] = [Call.of(finding_record), Call.of(test_verify)]

@@ -1,4 +1,4 @@
-"""Tools that add to the knowledge base. The pilot gives the words; code gives evidence and status."""
+"""Calls that add to the knowledge base. The pilot gives the words; code gives evidence and status."""
 
 import asyncio
 import posixpath
@@ -7,13 +7,14 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from prelude.calls.table import Arguments, Tool
+from prelude.calls.table import Arguments, Call
 from prelude.channel import Message
 from prelude.errors import UsageError
 from prelude.knowledge import edits, layout, lessons, usage
 from prelude.knowledge.library import Draft, Library
 from prelude.knowledge.privacy import Privacy
 from prelude.knowledge.skills import as_files
+from prelude.role import Role
 from prelude.run.run import Run
 from prelude.sandbox import WORKSPACE, Capture
 from prelude.text import one_line, printable
@@ -138,7 +139,7 @@ async def kb_category_add(run: Run, arguments: CategoryAdd) -> Message:
 
 
 async def _write(run: Run, make: Callable[[Library], edits.Edit]) -> Message:
-    return dict((await run.learning.write(make, demo=run.target.is_demo)).result)
+    return dict((await run.learning.write(make, demo=run.target.facts.practice)).result)
 
 
 async def _evidence(run: Run, finding_id: str) -> lessons.Evidence:
@@ -152,11 +153,11 @@ async def _evidence(run: Run, finding_id: str) -> lessons.Evidence:
         raise UsageError(
             f"{finding.id} {why}, so it is no evidence. Record a script that runs, and verify it."
         )
-    return await run.learning.evidence(finding, demo=run.target.is_demo)
+    return await run.learning.evidence(finding, demo=run.target.facts.practice)
 
 
 def _privacy(run: Run) -> Privacy:
-    return Privacy(run.job.scope, run.journal.redactor, run.job.settings.environ)
+    return Privacy(run.job.scope, run.job.redactor, run.job.settings.environ)
 
 
 def _check_words(run: Run, arguments: Arguments) -> None:
@@ -192,7 +193,7 @@ async def _selfcheck(run: Run, folder: str, files: dict[str, bytes]) -> None:
         path: data for path, data in run.learning.skills.files.items() if not path.startswith(f"{folder}/")
     }
     output = Capture(2000)
-    async with run.job.sandbox("selfcheck", "nothing") as (sandbox, _):
+    async with run.testbed.sandbox(Role.SELFCHECK, "nothing") as (sandbox, _):
         await sandbox.put(
             as_files(others | {f"{folder}/{each}": files[each] for each in files}), seal="/skills"
         )
@@ -201,13 +202,17 @@ async def _selfcheck(run: Run, folder: str, files: dict[str, bytes]) -> None:
         ended = await sandbox.run(argv, output.add, timeout=SELFCHECK_SECONDS)
     if ended.timed_out or ended.exit_code:
         how = f"took over {SELFCHECK_SECONDS} s" if ended.timed_out else f"exited {ended.exit_code}"
-        printed = run.journal.redactor.text(printable(f"{output.stdout}{output.stderr}")).strip()
+        printed = run.job.redactor.text(printable(f"{output.stdout}{output.stderr}")).strip()
         raise UsageError(
             f"The tool was not kept: its selfcheck {how}. It ran as /{folder}/selfcheck, from an empty "
             f"/workspace, without links or hidden files, and printed: {printed or 'nothing'}"
         )
 
 
-TOOLS = [
-    Tool.of(each) for each in (kb_lesson_add, kb_lesson_update, kb_tool_add, kb_tool_update, kb_category_add)
+CALLS: list[Call[Run]] = [
+    Call.of(kb_lesson_add),
+    Call.of(kb_lesson_update),
+    Call.of(kb_tool_add),
+    Call.of(kb_tool_update),
+    Call.of(kb_category_add),
 ]

@@ -1,4 +1,4 @@
-"""Tools with which a pilot says where it stands, and that it is done."""
+"""Calls with which a pilot says where it stands, and that it is done."""
 
 import asyncio
 from typing import Annotated
@@ -6,15 +6,12 @@ from typing import Annotated
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from prelude.calls.table import Arguments, Tool
+from prelude.calls.table import Arguments, Call
 from prelude.channel import Message
 from prelude.errors import PreludeError
-from prelude.project.coverage import MAX_UNITS, Declared
+from prelude.project.coverage import Declared
 from prelude.project.records import BLIND_SPOTS, Answer, BlindSpot, LoadTest, NotTested, Phase
 from prelude.run.run import Run
-
-MAX_LOAD_TESTS = 20
-MAX_ACCOUNT_CHARS = 4000
 
 Line = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -24,7 +21,7 @@ class Gap(Arguments):
     why: Line
 
 
-class Progress(Arguments):
+class Update(Arguments):
     phase: Phase | None = None
     note: str | None = Field(None, max_length=2000)
     units: list[Declared] = Field([], max_length=500, description="What the target has, for coverage.")
@@ -41,27 +38,19 @@ class Finish(Arguments):
     answer: Answer | None = Field(None, description="To the goal.")
 
 
-async def test_progress(run: Run, arguments: Progress) -> Message:
+async def test_progress(run: Run, arguments: Update) -> Message:
     """Say which phase you are in, and add to the report's lists."""
-    state, redactor = run.state, run.journal.redactor
-    state.assumptions += redactor.data(arguments.assumptions)
-    for name, text in redactor.data(arguments.blind_spots).items():
-        # A model rewrites its own account. A sweep's tools each give their part of it.
-        before = state.blind_spots.get(name, "") if state.pilot == "sweep" else ""
-        state.blind_spots[name] = before if text in before else f"{before} {text}".strip()[:MAX_ACCOUNT_CHARS]
-    if arguments.units:
-        latest = {(each.unit, each.name): each for each in state.declared}
-        for each in arguments.units:
-            # Two tools may know of one unit, and the second must not erase what the first said of it.
-            given = redactor.data(each.model_dump(exclude_unset=True))
-            known = latest.get(key := (given["unit"], given["name"]))
-            latest[key] = Declared(**(known.model_dump() if known else {}) | given)
-        state.declared = list(latest.values())[:MAX_UNITS]
-    if load := arguments.load:
-        state.load = [*state.load, LoadTest(**redactor.data(load.model_dump()))][-MAX_LOAD_TESTS:]
-    gaps = [NotTested(what=gap.what, why=gap.why) for gap in arguments.not_tested]
-    run.progress(arguments.phase, arguments.note, arguments.tested, gaps)
-    return {"phase": state.phase, "seconds_left": round(run.clock.pilot_left)}
+    run.progress.add(
+        arguments.phase,
+        arguments.note,
+        arguments.tested,
+        [NotTested(what=gap.what, why=gap.why) for gap in arguments.not_tested],
+        assumptions=arguments.assumptions,
+        units=arguments.units,
+        blind_spots=arguments.blind_spots,
+        load=arguments.load,
+    )
+    return {"phase": run.state.phase, "seconds_left": round(run.clock.pilot_left)}
 
 
 async def test_finish(run: Run, arguments: Finish) -> Message:
@@ -69,9 +58,7 @@ async def test_finish(run: Run, arguments: Finish) -> Message:
     if not run.finished.is_set():
         if reminder := await _remind(run):
             return {"reminder": reminder}
-        run.state.summary, run.state.answer = run.journal.redactor.text(arguments.summary), arguments.answer
-        run.progress()
-        run.finished.set()
+        run.finish(arguments.summary, arguments.answer)
     result = await asyncio.shield(run.result)
     if isinstance(result, PreludeError):
         raise result
@@ -85,8 +72,7 @@ async def _remind(run: Run) -> str | None:
     await run.notes.bring_back(run.workbench.sandbox)
     if run.notes.changed or run.state.reminded:
         return None
-    run.state.reminded = True
-    run.progress()
+    run.progress.remind()
     missing = ", ".join(name for name in BLIND_SPOTS if name not in run.state.blind_spots)
     return (
         "The run is not finished yet. Write what the next tester should know to /workspace/notes/*.md. "
@@ -95,4 +81,4 @@ async def _remind(run: Run) -> str | None:
     )
 
 
-TOOLS = [Tool.of(test_progress), Tool.of(test_finish, ends_turn=True)]
+CALLS: list[Call[Run]] = [Call.of(test_progress), Call.of(test_finish, ends_turn=True)]

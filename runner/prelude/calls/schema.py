@@ -1,4 +1,4 @@
-"""Shortens a tool's JSON Schema, which every request to the model carries. No I/O.
+"""Shortens a call's JSON Schema, which every request to the model carries. No I/O.
 
 Bounds and defaults are left out. The host still checks them, and says so when a call breaks one.
 """

@@ -1,11 +1,11 @@
-"""What a tool is, and how a call is validated, run and written down."""
+"""What a call is, and how one is validated, run and written down."""
 
 import asyncio
 import difflib
 import inspect
 from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
-from typing import Any, Self, get_type_hints
+from typing import Generic, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,76 +16,90 @@ from prelude.errors import InfrastructureError, UsageError
 from prelude.run.caller import Caller
 from prelude.text import one_line
 
-Handler = Callable[[Any, Any], Coroutine[None, None, Message]]
-
 
 class Arguments(BaseModel):
     # A constraint on strings also makes pydantic refuse lone surrogates, which no file could store.
     model_config = ConfigDict(extra="forbid", str_max_length=16 * 1024 * 1024)
 
 
+# A call that any caller can make also fits the table of one kind of caller.
+Who = TypeVar("Who", bound=Caller, contravariant=True)
+Given = TypeVar("Given", bound=Arguments)
+Handler = Callable[[Who, Given], Coroutine[None, None, Message]]
+
+
+def validated(call: str, model: type[Given], arguments: object) -> Given:
+    try:
+        return model.model_validate(arguments)
+    except ValidationError as error:
+        raise UsageError(f"Wrong arguments for {call}: {storage.explain(error)}.") from error
+
+
 @dataclass(frozen=True)
-class Tool:
+class Call(Generic[Who]):
     name: str
     description: str
     arguments: type[Arguments]
-    handler: Handler
+    begin: Callable[[Who, object], Coroutine[None, None, Message]]
+    """Validates the arguments, and hands them to the handler."""
     ends_turn: bool = False
     """Whether the call lasts beyond the pilot's turn, and so must not be cancelled with it."""
 
     @classmethod
-    def of(cls, handler: Handler, *, ends_turn: bool = False) -> Self:
-        """The handler's name, docstring and `arguments` annotation are the tool's."""
-        description = " ".join(inspect.cleandoc(handler.__doc__ or "").split())
-        return cls(handler.__name__, description, get_type_hints(handler)["arguments"], handler, ends_turn)
+    def of(cls, handler: Handler[Who, Given], *, ends_turn: bool = False) -> "Call[Who]":
+        """The handler's name, docstring and `arguments` annotation are the call's."""
+        name, description = handler.__name__, " ".join(inspect.cleandoc(handler.__doc__ or "").split())
+        model: type[Given] = get_type_hints(handler)["arguments"]
+
+        def begin(caller: Who, arguments: object) -> Coroutine[None, None, Message]:
+            return handler(caller, validated(name, model, arguments))
+
+        return cls(name, description, model, begin, ends_turn)
 
 
-class Table:
-    def __init__(self, tools: Iterable[Tool]) -> None:
-        self._tools = {tool.name: tool for tool in tools}
+class Table(Generic[Who]):
+    def __init__(self, calls: Iterable[Call[Who]]) -> None:
+        self._calls = {call.name: call for call in calls}
 
     def describe(self) -> list[Message]:
         return [
             {
-                "name": tool.name,
-                "description": tool.description,
-                "input_schema": compact(tool.arguments.model_json_schema()),
+                "name": call.name,
+                "description": call.description,
+                "input_schema": compact(call.arguments.model_json_schema()),
             }
-            for tool in self._tools.values()
+            for call in self._calls.values()
         ]
 
-    async def call(self, run: Caller, name: str, arguments: object) -> Message:
+    async def call(self, caller: Who, name: str, arguments: object) -> Message:
         """Raises `UsageError` when the call was wrong, with words that let the pilot mend it."""
-        if not run.open_to_tools:
-            raise UsageError(f"Run {run.id} takes no tool calls now: it is starting or ending.")
-        run.journal.transcribe(by=run.caller, tool=name, arguments=arguments)
+        if not caller.open_to_calls:
+            raise UsageError(f"Run {caller.id} takes no tool calls now: it is starting or ending.")
+        caller.journal.transcribe(by=caller.caller, tool=name, arguments=arguments)
         try:
-            result = await self._dispatch(run, name, arguments)
+            result = await self._dispatch(caller, name, arguments)
         except UsageError as error:
-            run.journal.transcribe(by=run.caller, tool=name, error=str(error))
+            caller.journal.transcribe(by=caller.caller, tool=name, error=str(error))
             raise
-        if run.open_to_tools:
-            run.journal.transcribe(
-                by=run.caller, tool=name, result={key: result[key] for key in result.keys() - {"image"}}
+        if caller.open_to_calls:
+            caller.journal.transcribe(
+                by=caller.caller, tool=name, result={key: result[key] for key in result.keys() - {"image"}}
             )
         return result
 
-    async def _dispatch(self, run: Caller, name: str, arguments: object) -> Message:
-        if not (tool := self._tools.get(name)):
-            near = difflib.get_close_matches(name[:100], self._tools, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"There are {', '.join(self._tools)}."
+    async def _dispatch(self, caller: Who, name: str, arguments: object) -> Message:
+        if not (call := self._calls.get(name)):
+            near = difflib.get_close_matches(name[:100], self._calls, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"There are {', '.join(self._calls)}."
             raise UsageError(f"There is no tool named {one_line(name, 60)}. {hint}")
-        try:
-            call = tool.handler(run, tool.arguments.model_validate(arguments))
-        except ValidationError as error:
-            raise UsageError(f"Wrong arguments for {name}: {storage.explain(error)}.") from error
-        if tool.ends_turn:
-            return await call
-        run.track(task := asyncio.create_task(call))
+        work = call.begin(caller, arguments)
+        if call.ends_turn:
+            return await work
+        caller.track(task := asyncio.create_task(work))
         try:
             await asyncio.wait([task])
         finally:
             task.cancel()
         if task.cancelled():
-            raise InfrastructureError(f"Run {run.id} ended during this call.")
+            raise InfrastructureError(f"Run {caller.id} ended during this call.")
         return task.result()

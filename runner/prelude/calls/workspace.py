@@ -1,4 +1,4 @@
-"""Tools that act inside the workbench."""
+"""Calls that act inside the workbench."""
 
 import base64
 import contextlib
@@ -7,8 +7,8 @@ from itertools import islice
 
 from pydantic import Field
 
-from prelude.calls.table import Arguments, Tool
-from prelude.channel import Kind, Message
+from prelude.calls.table import Arguments, Call
+from prelude.channel import FrameKind, Message
 from prelude.errors import UsageError
 from prelude.project.evidence import picture_type
 from prelude.run.caller import Caller
@@ -54,7 +54,7 @@ async def shell(run: Caller, arguments: Shell) -> Message:
         }
     output, whole = Capture(OUTPUT_BYTES), Capture(KEPT_BYTES)
 
-    async def add(kind: Kind, data: bytes) -> None:
+    async def add(kind: FrameKind, data: bytes) -> None:
         await output.add(kind, data)
         await whole.add(kind, data)
 
@@ -101,5 +101,5 @@ async def write(run: Caller, arguments: Write) -> Message:
     return {"path": arguments.path, "bytes": len(content)}
 
 
-LOOKING = [Tool.of(shell), Tool.of(read)]
-TOOLS = [*LOOKING, Tool.of(write)]
+LOOKING: list[Call[Caller]] = [Call.of(shell), Call.of(read)]
+CALLS: list[Call[Run]] = [*LOOKING, Call.of(write)]

@@ -6,7 +6,17 @@ other, and that a peer which breaks the format loses the whole channel.
 """
 
 from prelude.channel.duplex import Duplex, Socket, splice
-from prelude.channel.frames import Kind, Message, ProtocolError
+from prelude.channel.frames import FrameKind, Message, ProtocolError
 from prelude.channel.mux import Channel, Handler, Stream
 
-__all__ = ["Channel", "Duplex", "Handler", "Kind", "Message", "ProtocolError", "Socket", "Stream", "splice"]
+__all__ = [
+    "Channel",
+    "Duplex",
+    "FrameKind",
+    "Handler",
+    "Message",
+    "ProtocolError",
+    "Socket",
+    "Stream",
+    "splice",
+]

@@ -19,7 +19,7 @@ class ProtocolError(Exception):
     """The peer broke the format or a limit. Nothing more from it can be believed."""
 
 
-class Kind(IntEnum):
+class FrameKind(IntEnum):
     OPEN = 1  # Starts a stream. Carries the request, as JSON.
     DATA = 2
     STDERR = 3  # A command's second output, in order with its first.
@@ -29,10 +29,10 @@ class Kind(IntEnum):
     RESET = 7  # The same, abruptly.
 
 
-_KINDS = {int(kind): kind for kind in Kind}
+_KINDS = {int(kind): kind for kind in FrameKind}
 
 
-def encode(kind: Kind, stream: int, payload: bytes = b"") -> bytes:
+def encode(kind: FrameKind, stream: int, payload: bytes = b"") -> bytes:
     if len(payload) > MAX_PAYLOAD:
         raise ValueError(f"a message of {len(payload)} bytes is over the limit of {MAX_PAYLOAD}")
     return _HEADER.pack(kind, stream, len(payload)) + payload
@@ -60,7 +60,7 @@ class FrameReader:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> Iterator[tuple[Kind, int, bytes]]:
+    def feed(self, data: bytes) -> Iterator[tuple[FrameKind, int, bytes]]:
         buffer = self._buffer
         buffer += data
         while len(buffer) >= _HEADER.size:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Coroutine, Mapping
 from prelude.channel.frames import (
     MAX_GUEST_MESSAGE,
     MAX_PAYLOAD,
+    FrameKind,
     FrameReader,
-    Kind,
     Message,
     ProtocolError,
     encode,
@@ -32,26 +32,26 @@ class Stream:
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._channel = channel
         self._number = number
-        self._inbox: deque[tuple[Kind, bytes]] = deque()
+        self._inbox: deque[tuple[FrameKind, bytes]] = deque()
         self._may_send = self._may_receive = WINDOW
         self._consumed = 0
         self._reset = self._sent_end = False
         self._readable = asyncio.Event()
         self._writable = asyncio.Event()
 
-    async def receive(self) -> tuple[Kind, bytes]:
+    async def receive(self) -> tuple[FrameKind, bytes]:
         """The next `DATA` or `STDERR` payload, or `END` with no bytes."""
         while not self._inbox:
             if self._reset:
                 raise ConnectionResetError("the stream was reset")
             if self.ended.done():
-                return Kind.END, b""
+                return FrameKind.END, b""
             self._readable.clear()
             await self._readable.wait()
         kind, data = self._inbox.popleft()
         self._consumed += len(data) + FRAME_COST
         if self._consumed >= WINDOW // 4 and not self.ended.done():
-            self._channel.send(Kind.CREDIT, self._number, self._consumed.to_bytes(4))
+            self._channel.send(FrameKind.CREDIT, self._number, self._consumed.to_bytes(4))
             self._may_receive += self._consumed
             self._consumed = 0
         return kind, data
@@ -59,7 +59,7 @@ class Stream:
     async def read(self) -> bytes:
         return (await self.receive())[1]
 
-    async def write(self, data: bytes, kind: Kind = Kind.DATA) -> None:
+    async def write(self, data: bytes, kind: FrameKind = FrameKind.DATA) -> None:
         sent = 0
         while sent < len(data):
             if self.closed.done() or self._sent_end:
@@ -76,28 +76,28 @@ class Stream:
     def end(self, result: Message | None = None) -> None:
         if not self.closed.done() and not self._sent_end:
             self._sent_end = True
-            self._channel.send(Kind.END, self._number, b"" if result is None else pack(result))
+            self._channel.send(FrameKind.END, self._number, b"" if result is None else pack(result))
             self._writable.set()
 
     def close(self) -> None:
-        self._leave(Kind.CLOSE)
+        self._leave(FrameKind.CLOSE)
 
     def abort(self) -> None:
-        self._leave(Kind.RESET)
+        self._leave(FrameKind.RESET)
 
-    def _leave(self, kind: Kind) -> None:
+    def _leave(self, kind: FrameKind) -> None:
         if not self.closed.done():
             self._channel.send(kind, self._number)
             self.deliver(kind, b"")
 
-    def deliver(self, kind: Kind, payload: bytes) -> None:
+    def deliver(self, kind: FrameKind, payload: bytes) -> None:
         """Take one frame from the channel."""
-        if kind is Kind.DATA or kind is Kind.STDERR:
+        if kind is FrameKind.DATA or kind is FrameKind.STDERR:
             self._may_receive -= len(payload) + FRAME_COST
             if self._may_receive < 0 or not payload or self.ended.done():
                 raise ProtocolError("data came that the stream had not asked for")
             self._inbox.append((kind, payload))
-        elif kind is Kind.CREDIT:
+        elif kind is FrameKind.CREDIT:
             self._may_send += int.from_bytes(payload[:4])
             if len(payload) != 4 or self._may_send > WINDOW:
                 raise ProtocolError("more credit came than was spent")
@@ -105,10 +105,10 @@ class Stream:
             return
         else:
             if not self.ended.done():
-                self._reset = kind is Kind.RESET
+                self._reset = kind is FrameKind.RESET
                 self.result = unpack(payload, self._channel.max_message) if payload else None
                 self.ended.set_result(None)
-            if kind is not Kind.END:
+            if kind is not FrameKind.END:
                 self._channel.forget(self._number)
                 self.closed.set_result(None)
                 self._writable.set()
@@ -140,7 +140,7 @@ class Channel:
     def open(self, request: Message) -> Stream:
         if self.lost.done():
             raise ConnectionResetError(self.lost.result())
-        self.send(Kind.OPEN, self._ours + 2, pack(request))
+        self.send(FrameKind.OPEN, self._ours + 2, pack(request))
         self._ours += 2
         stream = self._streams[self._ours] = Stream(self, self._ours, request)
         return stream
@@ -151,7 +151,7 @@ class Channel:
             return
         try:
             for kind, number, payload in self._reader.feed(data):
-                if kind is Kind.OPEN:
+                if kind is FrameKind.OPEN:
                     self._accept(number, unpack(payload, self.max_message))
                 # A frame may cross this end's close of its stream.
                 elif stream := self._streams.get(number):
@@ -164,7 +164,7 @@ class Channel:
             return
         self.lost.set_result(reason)
         for stream in list(self._streams.values()):
-            stream.deliver(Kind.RESET, b"")
+            stream.deliver(FrameKind.RESET, b"")
         for task in self._serving:
             task.cancel()
         self._transport.abort()
@@ -174,7 +174,7 @@ class Channel:
         if self._serving:
             await asyncio.wait(self._serving, timeout=seconds)
 
-    def send(self, kind: Kind, number: int, payload: bytes = b"") -> None:
+    def send(self, kind: FrameKind, number: int, payload: bytes = b"") -> None:
         # One write for each turn of the loop: the engine's relay is slow per write, not per byte.
         frame = encode(kind, number, payload)
         if not self._outbox:
@@ -198,7 +198,7 @@ class Channel:
         self._theirs = number
         handler = self.handlers.get(op) if isinstance(op := request.get("op"), str) else None
         if handler is None or len(self._serving) >= MAX_STREAMS:
-            self.send(Kind.RESET, number)
+            self.send(FrameKind.RESET, number)
             return
         stream = self._streams[number] = Stream(self, number, request)
         task = self._loop.create_task(self._serve(handler, stream))

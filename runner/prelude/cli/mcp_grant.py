@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from prelude import target_forms
 from prelude.cli import context
 from prelude.cli.testing import SWEEP_SECONDS, make_order
 from prelude.errors import UsageError
@@ -30,8 +31,7 @@ class Grant:
             target, scope = "demo:all", None
             options |= {"spec": None, "storage_state": None}
         else:
-            # As in `prelude test`: the project's scope was not written for a target that Prelude starts.
-            if not (scope or target.lower().startswith("image:")):
+            if not (scope or target_forms.parse(target).started):
                 scope = context.scope_file(None, may_ask=False)
             self._check(target, scope)
         return make_order(
@@ -39,9 +39,9 @@ class Grant:
         )
 
     def _check(self, target: str, scope: ScopeFile | None) -> None:
-        kind = target.partition(":")[0].lower()
+        form = target_forms.parse(target).form
         # The daemon refuses a URL outside the scope, and a command has no network but the scope's.
-        if target == self.target or kind == "cli" or (scope and kind in ("http", "https")):
+        if target == self.target or form is target_forms.COMMAND or (scope and form is target_forms.URL):
             return
         # With no scope, naming a host would itself authorise it. A file or an image may hold secrets.
         refusal = f"No person has allowed testing {one_line(target)}." if target else "Name a target."

@@ -80,14 +80,15 @@ class Session:
             for step in itertools.count():
                 event = await asyncio.to_thread(connection.receive)
                 self._run = event["run"]
-                if event["event"] in ("ready", "finished"):
+                if event["event"] == "ready" or event["event"] == "finished":
                     break
-                if "text" in event:
+                if event["event"] == "note" or event["event"] == "build":
                     await request.session.report_progress(step, message=event["text"])
             threading.Thread(target=_hold, args=(connection,), daemon=True).start()
             held.pop_all()
         if event["event"] == "finished":
             raise InfrastructureError(" ".join(["The run ended as it began.", *event["report"]["reasons"]]))
+        assert event["event"] == "ready"
         return f"Run {self._run}\n\n{event['brief']}"
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:

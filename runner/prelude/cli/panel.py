@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.rule import Rule
 from rich.text import Text
 
-from prelude.daemon.client import Event
+from prelude.events import Status
 
 
 class Panel:
@@ -25,7 +25,7 @@ class Panel:
         """Above the panel. `line` has been made printable, so its only escapes are our colours."""
         self._live.console.print(Text.from_ansi(line), soft_wrap=True)
 
-    def update(self, status: Event) -> None:
+    def update(self, status: Status) -> None:
         used = [f"{_minutes(status['seconds'])} of {_minutes(status['max_seconds'])}"]
         if spent := status["spending"]:
             cost = spent["cost_usd"]

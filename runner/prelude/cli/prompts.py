@@ -7,14 +7,14 @@ import select
 import sys
 import termios
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from prelude.cli import context
 from prelude.daemon import client
-from prelude.daemon.client import Event
 from prelude.errors import UsageError
+from prelude.events import ApprovalAsked, QuestionsAsked
 from prelude.text import one_line
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def pending_approvals() -> dict[tuple[str, str], str]:
     return {(job["id"], subject): question for job in _jobs() for subject, question in job["pending"].items()}
 
 
-def approve(event: Event, *, attended: bool) -> None:
+def approve(event: ApprovalAsked, *, attended: bool) -> None:
     question, run, subject = one_line(event["question"], 600), event["run"], event["subject"]
     if (run, subject) not in pending_approvals():
         return
@@ -46,7 +46,7 @@ def approve(event: Event, *, attended: bool) -> None:
         client.ask(context.home(), "approve", run=run, subject=subject, yes=yes)
 
 
-def answer(event: Event) -> None:
+def answer(event: QuestionsAsked) -> None:
     run = event["run"]
     if not _is_asking(run):
         return
@@ -77,7 +77,7 @@ def answer(event: Event) -> None:
     click.echo("The run has gone on without your answers.", err=True)
 
 
-def _edit_scope(event: Event) -> "ScopeFile | None":
+def _edit_scope(event: QuestionsAsked) -> "ScopeFile | None":
     from prelude import storage
     from prelude.project import scopes
 
@@ -98,5 +98,5 @@ def _is_asking(run: str) -> bool:
     return any(job["id"] == run and job["asking"] for job in _jobs())
 
 
-def _jobs() -> list[Event]:
+def _jobs() -> list[dict[str, Any]]:
     return client.ask(context.home(), "jobs") or []

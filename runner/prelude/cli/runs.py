@@ -7,6 +7,7 @@ from prelude.cli.prompts import pending_approvals
 from prelude.cli.view import View, print_json
 from prelude.daemon import client
 from prelude.errors import UsageError
+from prelude.events import Finished
 from prelude.text import one_line
 
 
@@ -58,7 +59,9 @@ def watch(run: str | None, as_json: bool) -> None:
     if not (finished := _result(run)):
         with _connect(run) as connection:
             connection.send(op="watch", run=run)
-            finished = testing.follow(connection, view, "finished", stop_on_interrupt=False)
+            last = testing.follow(connection, view, "finished", stop_on_interrupt=False)
+        assert last["event"] == "finished"
+        finished = last
     testing.finish(finished, view, as_json)
 
 
@@ -122,20 +125,25 @@ def _without_secrets(target: str) -> str:
     return Redactor().text(target)
 
 
-def _result(run: str) -> client.Event:
-    """What a run that is over would have told a watcher. Empty for any other."""
+def _result(run: str) -> Finished | None:
+    """What a run that is over would have told a watcher. None for any other."""
     from prelude.project.runs import RunFolder
     from prelude.report import build, publish
 
     project = context.project()
     folder = next((each for each in RunFolder.all(project) if each.id == run), None)
     if not folder or folder.is_live:
-        return {}
+        return None
     state = folder.load_state()
     # One that crashed has written no report.
     result = publish(folder) if state.status == "running" else build(state, folder.load_findings())
     code = result.exit_code(state.options.fail_on)
-    return {"root": str(project.root), "report": result.model_dump(mode="json"), "exit_code": code}
+    return {
+        "event": "finished",
+        "root": str(project.root),
+        "report": result.model_dump(mode="json"),
+        "exit_code": code,
+    }
 
 
 def _newest() -> str:

@@ -68,7 +68,7 @@ def exec_(
     sys.exit(result["exit_code"])
 
 
-def _pass_through(connection: client.Connection) -> client.Event:
+def _pass_through(connection: client.Connection) -> dict[str, Any]:
     view, wanted = View(err=True, attended=False), threading.Semaphore(0)
     outputs = {"stdout": sys.stdout.buffer, "stderr": sys.stderr.buffer}
     # A pipe gets the exact bytes. A terminal gets them spelled out.
@@ -88,15 +88,15 @@ def _pass_through(connection: client.Connection) -> client.Event:
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     threading.Thread(target=feed, daemon=True).start()
     while (event := connection.receive())["event"] != "done":
-        if output := outputs.get(event["event"]):
-            data = base64.b64decode(event["data"])
+        if event["event"] == "stdout" or event["event"] == "stderr":
+            output, data = outputs[event["event"]], base64.b64decode(event["data"])
             output.write(filters[event["event"]].feed(data) if event["event"] in filters else data)
             output.flush()
         elif event["event"] == "want-stdin":
             wanted.release()
         else:
             view.show(event)
-    result: client.Event = event["result"]
+    result: dict[str, Any] = event["result"]
     return result
 
 
@@ -140,7 +140,7 @@ def replayed(
     approve: tuple[str, ...],
     approval_timeout: float | None,
     **given: object,
-) -> client.Event:
+) -> dict[str, Any]:
     """Have the daemon replay it, and show how that went."""
     is_folder = os.path.exists(os.path.join(finding, "finding.json"))
     attended = context.has_terminal()
@@ -156,7 +156,7 @@ def replayed(
         connection.send(op="replay", order=order)
         while (event := connection.receive())["event"] != "done":
             view.show(event)
-    result: client.Event = event["result"]
+    result: dict[str, Any] = event["result"]
     view.say(f"{one_line(finding)}: {one_line(result['title'])}", bold=True)
     for line in printable(result["attempts"][-1]["output"]).splitlines():
         view.say(f"  | {line}")

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prelude import target_forms
 from prelude.cli import context, options
 from prelude.cli.kb import offer_resolution
 from prelude.cli.view import View, print_json
 from prelude.daemon import client
 from prelude.errors import UsageError
+from prelude.events import Event, Finished
 
 if TYPE_CHECKING:
     from prelude.project.scopes import ScopeFile
@@ -95,8 +97,7 @@ def test(target: str, scope: Path | None, **given: Any) -> None:
       prelude test app.apk --scope scope.json
       prelude test image:my-api:latest --port 8080
     """
-    # A target that Prelude starts is not the one that the project's scope was written for.
-    started = target.lower().startswith(("image:", "demo:"))
+    started = target_forms.parse(target).started
     start(target, None if started and not scope else context.scope_file(scope), SWEEP_SECONDS, **given)
 
 
@@ -213,11 +214,11 @@ def _place(op: str, order: dict[str, Any], *, external: bool, detach: bool, as_j
         print_json({"run": event["run"], "brief": event["brief"]})
     elif event["event"] == "started":
         print_json({"run": event["run"]}) if as_json else click.echo(event["run"])
-    else:
+    elif event["event"] == "finished":
         finish(event, view, as_json)
 
 
-def follow(connection: client.Connection, view: View, until: str, *, stop_on_interrupt: bool) -> client.Event:
+def follow(connection: client.Connection, view: View, until: str, *, stop_on_interrupt: bool) -> Event:
     """Show events up to the one named, or the run's end. A second Ctrl-C leaves without waiting."""
     run = None
     with contextlib.closing(view):
@@ -240,7 +241,7 @@ def follow(connection: client.Connection, view: View, until: str, *, stop_on_int
                     return event
 
 
-def finish(event: client.Event, view: View, as_json: bool) -> None:
+def finish(event: Finished, view: View, as_json: bool) -> None:
     view.conclude(event["report"], Path(event["root"]))
     if as_json:
         print_json(event["report"])

@@ -1,11 +1,12 @@
 """`prelude audit`, `clean`, `completion` and `daemon`."""
 
 import dataclasses
-import fcntl
 import sys
+from typing import Any
 
 import click
 
+from prelude import locks
 from prelude.cli import context, options
 from prelude.cli.view import print_json
 from prelude.daemon import client
@@ -89,7 +90,7 @@ def stop() -> None:
         return
     # It holds this lock until it has exited.
     with (context.home() / "daemon" / "lock").open("rb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH)
+        locks.wait_for(lock, shared=True)
     click.echo("Stopped.")
 
 
@@ -97,7 +98,7 @@ def stop() -> None:
 @options.as_json
 def status(as_json: bool) -> None:
     """Say whether the daemon is running, and what it is doing."""
-    state: client.Event = {"running": False, "pid": None, "version": None, "runs": []}
+    state: dict[str, Any] = {"running": False, "pid": None, "version": None, "runs": []}
     if connection := client.find(context.home()):
         with connection:
             runs = [job["id"] for job in connection.ask("jobs") if job["run"]]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prelude.cli import prompts
-from prelude.daemon.client import Event
+from prelude.events import Event, FindingChanged, Status
 from prelude.text import one_line
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class View:
             self._panel.close()
             self._panel = None
 
-    def conclude(self, report: Event, root: Path) -> None:
+    def conclude(self, report: dict[str, Any], root: Path) -> None:
         from prelude.report import Outline, Report, by_importance
 
         outline = Outline(Report.model_validate(report), "en")
@@ -97,7 +97,7 @@ class View:
         else:
             click.echo(self._style(text, **style), err=self._err)
 
-    def _update(self, status: Event) -> None:
+    def _update(self, status: Status) -> None:
         if not self._panel and self._stream.isatty() and os.environ.get("TERM") != "dumb":
             from prelude.cli.panel import Panel
 
@@ -114,7 +114,7 @@ class View:
         return click.style(text, **style) if style and not os.environ.get("NO_COLOR") else text
 
 
-def _judgement(event: Event) -> str:
+def _judgement(event: FindingChanged) -> str:
     if event["failed"]:
         return f"could not be reviewed. {one_line(event['reason'], 300)}"
     if event["verdict"] in ("error", "rejected"):
@@ -123,7 +123,11 @@ def _judgement(event: Event) -> str:
         return f"not-reproduced, so it is fixed if the run ends well: {one_line(event['title'])}"
     back = "is a regression" if event["verdict"] in ("reproduced", "confirmed") else None
     earlier = {"still-open": "is still open", "regression": back}.get(event["history"])
-    return f"{event['verdict']}, so it {earlier}: {one_line(event['title'])}" if earlier else event["verdict"]
+    return (
+        f"{event['verdict']}, so it {earlier}: {one_line(event['title'])}"
+        if earlier
+        else str(event["verdict"])
+    )
 
 
 def print_json(value: object) -> None:

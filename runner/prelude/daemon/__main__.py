@@ -1,7 +1,6 @@
 """`python -m prelude.daemon HOME`, which commands start for themselves."""
 
 import contextlib
-import fcntl
 import gc
 import logging
 import os
@@ -9,15 +8,14 @@ import resource
 import sys
 from pathlib import Path
 
+from prelude import locks
 from prelude.daemon import address
 
 
 def main(home: Path) -> None:
     os.chdir(address.folder(home))
     with open("lock", "ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not locks.take(lock):
             return
         build = address.build()
         logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -15,6 +15,7 @@ from typing import Any, Self
 from prelude import __version__
 from prelude.daemon import address
 from prelude.errors import InfrastructureError, PreludeError, UsageError
+from prelude.events import Event, Hello
 
 START_SECONDS = 60
 # A run's settings and secrets travel with its order, so the daemon inherits only what Python needs.
@@ -22,17 +23,16 @@ INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ", "PYTHONPATH", "LD
 # Connecting changes the working folder for a moment, and all threads share that.
 _CONNECTING = threading.Lock()
 
-Event = dict[str, Any]
-
 
 class Connection:
     """One request to the daemon, and its events."""
+
+    hello: Hello
 
     def __init__(self, link: socket.socket) -> None:
         self._link = link
         self._buffer = bytearray()
         self._sending = threading.Lock()
-        self.hello: Event = {}
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +84,9 @@ def find(home: Path) -> Connection | None:
     try:
         with _CONNECTING, contextlib.chdir(home / "daemon"):
             link.connect(address.SOCKET)
-        connection.hello = connection.receive()
+        hello = connection.receive()
+        assert hello["event"] == "hello"
+        connection.hello = hello
     except (OSError, PreludeError):
         link.close()
         return None

@@ -3,171 +3,161 @@
 import asyncio
 import base64
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 from prelude.calls import PILOT_CALLS
-from prelude.channel import Kind, Message
+from prelude.channel import FrameKind, Message
+from prelude.daemon import requests
 from prelude.daemon.peer import Peer
 from prelude.daemon.warm_runtimes import WarmRuntimes
-from prelude.egress import RateLimiter
 from prelude.errors import PreludeError, UsageError
 from prelude.job.job import Job
-from prelude.job.orders import ExecOrder, Order, ReplayOrder, ResumeOrder, TestOrder
+from prelude.job.orders import ExecOrder, ReplayOrder
+from prelude.job.spec import Resources
 from prelude.pilots import drive
-from prelude.run import one_off
-from prelude.run.intake import Reply
+from prelude.run.exec import Exec
+from prelude.run.replay import Replay
 from prelude.run.resuming import resume
 from prelude.run.run import Run
 from prelude.run.status import status
-from prelude.sandbox import Capacity
-from prelude.settings import Config, Settings
+from prelude.sandbox.docker import DockerRuntime
+from prelude.settings import Config
 from prelude.text import one_line
 
 STATUS_SECONDS = 1
 
-AnyOrder = TypeVar("AnyOrder", bound=Order)
-
 
 @dataclass(frozen=True)
-class Held:
+class Active:
     job: Job
     task: asyncio.Task[Any]
     run: Run | None = None
+
+    async def end(self) -> None:
+        if self.run:
+            self.run.stop()
+        else:
+            self.task.cancel()
+        await asyncio.wait([self.task])
 
 
 class Operations:
     def __init__(self) -> None:
         self.idle_seconds = Config().idle_seconds
         self.warm_runtimes = WarmRuntimes()
-        self._limiter, self._capacity = RateLimiter(), Capacity()
-        self._jobs: dict[str, Held] = {}
+        self._resources = Resources(DockerRuntime.open)
+        self._active: dict[str, Active] = {}
 
     @property
     def busy(self) -> bool:
-        return bool(self._jobs)
+        return bool(self._active)
 
-    async def perform(self, peer: Peer, request: Message) -> object:
-        operations: dict[str, Callable[[Peer, Message], Awaitable[object]]] = {
-            "test": self._test,
-            "resume": self._resume,
-            "watch": self._watch,
-            "answer": self._answer,
-            "call": self._call,
-            "stop": self._stop,
-            "exec": self._exec,
-            "replay": self._replay,
-            "jobs": self._list,
-            "approve": self._approve,
-        }
-        if request["op"] not in operations:
-            raise UsageError(
-                "The running daemon is of another version. Run `prelude daemon stop`, and try again."
-            )
-        return await operations[request["op"]](peer, request)
+    async def perform(self, peer: Peer, message: Message) -> object:
+        request = requests.read(message)
+        if isinstance(request, requests.Test | requests.Resume | requests.Exec | requests.Replay):
+            self.idle_seconds = request.order.settings.config.idle_seconds
+        match request:
+            case requests.Test():
+                await self._test(peer, request)
+            case requests.Resume():
+                await self._start(resume(request.order, self._resources), peer)
+            case requests.Watch():
+                await _follow(self._run(request.run), peer)
+            case requests.Answer():
+                self._answer(request)
+            case requests.Call():
+                return await self._call(request)
+            case requests.End():
+                await self._named(request.run).end()
+            case requests.Exec():
+                return await self._exec(peer, request.order)
+            case requests.Replay():
+                return await self._replay(peer, request.order)
+            case requests.Jobs():
+                return self._list()
+            case requests.Approve():
+                self._named(request.run).job.approvals.answer(request.subject, request.yes)
+        return None
 
     async def stop_all(self) -> None:
-        await asyncio.gather(*(self._end(held) for held in list(self._jobs.values())))
+        await asyncio.gather(*(active.end() for active in list(self._active.values())))
         await self.warm_runtimes.drain(0)
 
-    async def _test(self, peer: Peer, request: Message) -> None:
-        run = Run(self._order(TestOrder, request), self._limiter)
+    async def _test(self, peer: Peer, request: requests.Test) -> None:
+        run = Run(request.order, self._resources)
         try:
             await self._start(run, peer)
         finally:
             # The kernel closes the connection however its process ends.
-            if request.get("ends_with_connection"):
+            if request.ends_with_connection:
                 run.stop()
 
-    async def _resume(self, peer: Peer, request: Message) -> None:
-        run = resume(self._order(ResumeOrder, request), self._limiter)
-        if run.id in self._jobs:
-            raise UsageError(f"Run {run.id} is already being resumed.")
-        await self._start(run, peer)
-
     async def _start(self, run: Run, peer: Peer) -> None:
+        if run.id in self._active:
+            raise UsageError(f"Run {run.id} is already being resumed.")
         # A task of its own: the run outlives the command that started it.
-        self._register(Held(run.job, asyncio.create_task(drive(run)), run))
+        self._register(Active(run.job, asyncio.create_task(drive(run)), run))
         await _follow(run, peer)
 
-    async def _watch(self, peer: Peer, request: Message) -> None:
-        await _follow(self._run(request), peer)
-
-    async def _answer(self, peer: Peer, request: Message) -> None:
-        run, reply = self._run(request), Reply.model_validate(request["reply"])
-        if reply.scope:
+    def _answer(self, request: requests.Answer) -> None:
+        run = self._run(request.run)
+        if request.reply.scope:
             # Told to the person now, who can still mend it.
-            run.target.scope_for(reply.scope)
-        run.intake.answer(reply)
+            run.target.scope_for(request.reply.scope)
+        run.intake.answer(request.reply)
 
-    async def _call(self, peer: Peer, request: Message) -> Message:
-        run = self._run(request)
+    async def _call(self, request: requests.Call) -> Message:
+        run = self._run(request.run)
         try:
-            result = await PILOT_CALLS.call(run, request["tool"], request["arguments"])
+            result = await PILOT_CALLS.call(run, request.tool, request.arguments)
             await run.checkpoint()
             return {"result": result}
         except PreludeError as error:
             return {"error": str(error)}
 
-    async def _stop(self, peer: Peer, request: Message) -> None:
-        await self._end(self._job(request))
+    async def _exec(self, peer: Peer, order: ExecOrder) -> Message:
+        command = Exec(order, replace(self._resources, runtime=self.warm_runtimes.acquire))
 
-    async def _exec(self, peer: Peer, request: Message) -> Message:
-        order = self._order(ExecOrder, request)
-        job = Job(order, order.scope, self._limiter)
+        async def pass_on(kind: FrameKind, data: bytes) -> None:
+            encoded = base64.b64encode(data).decode()
+            await peer.send({"event": "stderr" if kind is FrameKind.STDERR else "stdout", "data": encoded})
 
-        async def pass_on(kind: Kind, data: bytes) -> None:
-            await peer.send(
-                event="stderr" if kind is Kind.STDERR else "stdout", data=base64.b64encode(data).decode()
-            )
-
-        async with self._attached(job, peer), self.warm_runtimes.acquire(job):
-            ended = await one_off.execute(order, job, peer.stdin(), pass_on)
+        async with self._attached(command.job, peer):
+            ended = await command.execute(peer.stdin(), pass_on)
+        self.warm_runtimes.prepare(order.settings, command.job.images["tools"])
         return {"exit_code": ended.exit_code, "explanation": ended.explanation}
 
-    async def _replay(self, peer: Peer, request: Message) -> Message:
-        replay = one_off.Replay(self._order(ReplayOrder, request), self._limiter)
+    async def _replay(self, peer: Peer, order: ReplayOrder) -> Message:
+        replay = Replay(order, self._resources)
         async with self._attached(replay.job, peer):
             finding = await replay.execute()
         judged = finding.model_dump(mode="json", include={"id", "title", "verdict", "reason", "attempts"})
-        redacted: Message = replay.job.journal.redactor.data(judged)
+        redacted: Message = replay.job.redactor.data(judged)
         return redacted
 
-    async def _list(self, peer: Peer, request: Message) -> list[Message]:
+    def _list(self) -> list[Message]:
         return [
             {
                 "id": name,
-                "run": held.run is not None,
-                "pending": held.job.approvals.pending,
-                "asking": bool(held.run and held.run.intake.is_waiting),
+                "run": active.run is not None,
+                "pending": active.job.approvals.pending,
+                "asking": bool(active.run and active.run.intake.is_waiting),
             }
-            for name, held in self._jobs.items()
+            for name, active in self._active.items()
         ]
 
-    async def _approve(self, peer: Peer, request: Message) -> None:
-        self._job(request).job.approvals.answer(request["subject"], request["yes"])
-
-    def _order(self, kind: type[AnyOrder], request: Message) -> AnyOrder:
-        given = request["order"]
-        order = kind.model_validate(
-            given | {"settings": Settings.load(Path(given["home"]), given["environ"])}
-        )
-        self.idle_seconds = order.settings.config.idle_seconds
-        return order
-
-    def _register(self, held: Held) -> None:
-        held.job.capacity = self._capacity
-        self._jobs[held.job.id] = held
-        held.task.add_done_callback(lambda _: self._jobs.pop(held.job.id))
+    def _register(self, active: Active) -> None:
+        self._active[active.job.id] = active
+        active.task.add_done_callback(lambda _: self._active.pop(active.job.id))
 
     @contextlib.asynccontextmanager
     async def _attached(self, job: Job, peer: Peer) -> AsyncIterator[None]:
         """For a job that lives and dies with its command."""
         task = asyncio.current_task()
         assert task
-        self._register(Held(job, task))
+        self._register(Active(job, task))
         forwarding = asyncio.create_task(_forward(job, peer))
         try:
             yield
@@ -175,23 +165,15 @@ class Operations:
             job.events.close()
             await forwarding
 
-    def _job(self, request: Message) -> Held:
-        if held := self._jobs.get(request["run"]):
-            return held
-        raise UsageError(f"Run {one_line(request['run'])} is not running. `prelude runs` lists runs.")
+    def _named(self, name: str) -> Active:
+        if active := self._active.get(name):
+            return active
+        raise UsageError(f"Run {one_line(name)} is not running. `prelude runs` lists runs.")
 
-    def _run(self, request: Message) -> Run:
-        if run := self._job(request).run:
+    def _run(self, name: str) -> Run:
+        if run := self._named(name).run:
             return run
-        raise UsageError(f"{one_line(request['run'])} is a single command, not a run.")
-
-    @staticmethod
-    async def _end(held: Held) -> None:
-        if held.run:
-            held.run.stop()
-        else:
-            held.task.cancel()
-        await asyncio.wait([held.task])
+        raise UsageError(f"{one_line(name)} is a single command, not a run.")
 
 
 async def _follow(run: Run, peer: Peer) -> None:
@@ -201,7 +183,7 @@ async def _follow(run: Run, peer: Peer) -> None:
         with contextlib.suppress(ConnectionError):
             while True:
                 await asyncio.sleep(STATUS_SECONDS)
-                await peer.send(run=run.id, event="status", **status(run))
+                await peer.send(status(run), run.id)
 
     ticking = asyncio.create_task(tick())
     try:
@@ -213,4 +195,4 @@ async def _follow(run: Run, peer: Peer) -> None:
 async def _forward(job: Job, peer: Peer) -> None:
     with contextlib.suppress(ConnectionError):
         async for event in job.events.follow():
-            await peer.send(**{"run": job.id} | event)
+            await peer.send(event, job.id)

@@ -9,6 +9,7 @@ from typing import Any
 
 from prelude.channel import Message
 from prelude.errors import InfrastructureError
+from prelude.events import Event
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 
@@ -19,11 +20,11 @@ class Peer:
         self._reader, self._writer = reader, writer
         self._stdin: asyncio.Queue[bytes] = asyncio.Queue()
 
-    async def send(self, **event: object) -> None:
+    async def send(self, event: Event, run: str | None = None) -> None:
         if self._writer.is_closing():
             self.gone = True
             raise ConnectionResetError("the command left")
-        self._writer.write(json.dumps(event).encode() + b"\n")
+        self._writer.write(json.dumps({**event, "run": run} if run else event).encode() + b"\n")
         await self._writer.drain()
 
     async def receive(self) -> Message:
@@ -39,7 +40,7 @@ class Peer:
     async def stdin(self) -> AsyncIterator[bytes]:
         """Each piece is asked for, so none piles up here, and a command that leaves is noticed at once."""
         while True:
-            await self.send(event="want-stdin")
+            await self.send({"event": "want-stdin"})
             if not (data := await self._stdin.get()):
                 return
             yield data

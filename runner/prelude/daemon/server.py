@@ -62,7 +62,8 @@ class Daemon:
         assert task
         self._peers.add(task)
         try:
-            await peer.send(event="hello", build=self._build, pid=os.getpid(), busy=self._busy_besides_one())
+            busy = self._busy_besides_one()
+            await peer.send({"event": "hello", "build": self._build, "pid": os.getpid(), "busy": busy})
             request = await peer.receive()
             try:
                 if request["op"] in ("quit", "retire"):
@@ -74,9 +75,9 @@ class Daemon:
                 if peer.gone:
                     return
                 failure = as_failure(error)
-                await peer.send(event="failed", message=str(failure), exit_code=failure.exit_code)
+                await peer.send({"event": "failed", "message": str(failure), "exit_code": failure.exit_code})
             else:
-                await peer.send(event="done", result=result)
+                await peer.send({"event": "done", "result": result})
         except ConnectionError:
             pass
         finally:

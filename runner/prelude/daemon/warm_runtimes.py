@@ -7,8 +7,10 @@ from collections.abc import AsyncIterator, Hashable
 from dataclasses import dataclass
 
 from prelude import engine
-from prelude.job.job import Job
-from prelude.sandbox import DockerRuntime
+from prelude.role import Role
+from prelude.sandbox import Runtime
+from prelude.sandbox.docker import DockerRuntime
+from prelude.settings import Settings
 
 IDLE_SECONDS = 30
 SPARES = 2
@@ -27,24 +29,28 @@ class WarmRuntimes:
         self._connecting = asyncio.Lock()
 
     @contextlib.asynccontextmanager
-    async def acquire(self, job: Job) -> AsyncIterator[None]:
-        """Gives it a runtime that outlives the command. The first goes without, so it leaves nothing."""
-        settings = job.settings
-        key = (engine.locate(settings.environ), settings.config.sandbox, settings.config.capacity)
+    async def acquire(self, settings: Settings) -> AsyncIterator[Runtime]:
+        """A runtime that outlives the command. The first command gets its own, so it leaves nothing."""
+        key = _key(settings)
         repeated, entry = key in self._entries, self._entries.setdefault(key, _Entry())
         entry.users += 1
         try:
-            if repeated:
-                async with self._connecting:
-                    # It outlives the command, so it is given none of the command's variables.
-                    blank = settings.model_copy(update={"environ": {}})
-                    entry.runtime = entry.runtime or await DockerRuntime.connect(blank, key[0], "standby")
-                job.borrowed = entry.runtime
-            yield
+            if not repeated:
+                async with DockerRuntime.open(settings) as own:
+                    yield own
+                return
+            async with self._connecting:
+                # It outlives the command, so it is given none of the command's variables.
+                blank = settings.model_copy(update={"environ": {}})
+                entry.runtime = entry.runtime or await DockerRuntime.connect(blank, key[0], Role.STANDBY)
+            yield entry.runtime
         finally:
             entry.users, entry.used = entry.users - 1, time.monotonic()
-            if entry.runtime and "tools" in job.images:
-                entry.runtime.expect(job.images["tools"], SPARES)
+
+    def prepare(self, settings: Settings, image: str) -> None:
+        """Start sandboxes for the next command, if this one was not the first."""
+        if (entry := self._entries.get(_key(settings))) and entry.runtime:
+            entry.runtime.expect(image, SPARES)
 
     async def drain(self, idle_seconds: float = IDLE_SECONDS) -> None:
         for key, entry in list(self._entries.items()):
@@ -52,3 +58,7 @@ class WarmRuntimes:
                 del self._entries[key]
                 if entry.runtime:
                     await entry.runtime.aclose()
+
+
+def _key(settings: Settings) -> tuple[engine.Endpoint, Hashable, Hashable]:
+    return engine.locate(settings.environ), settings.config.sandbox, settings.config.capacity

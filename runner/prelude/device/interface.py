@@ -213,7 +213,7 @@ class Device(ABC):
 class Adapter(ABC):
     """One platform. An entry point in the group `prelude.adapters` names its class."""
 
-    platform: Literal["android", "windows"]
+    platform: str
     suffixes: tuple[str, ...]
     """A file that nobody claims goes to the adapter of its suffix, whose `device` says what is wrong."""
     tools_image: str

@@ -4,9 +4,8 @@ from importlib.metadata import entry_points
 
 from prelude.device.interface import Adapter, App
 from prelude.errors import UsageError
+from prelude.target_forms import ADAPTERS
 from prelude.text import one_line
-
-GROUP = "prelude.adapters"
 
 
 def adapter_named(name: str) -> Adapter:
@@ -31,5 +30,6 @@ def adapter_for(app: App) -> Adapter:
 
 def _installed() -> dict[str, Adapter]:
     return {
-        entry.name: entry.load()() for entry in sorted(entry_points(group=GROUP), key=lambda each: each.name)
+        entry.name: entry.load()()
+        for entry in sorted(entry_points(group=ADAPTERS), key=lambda each: each.name)
     }

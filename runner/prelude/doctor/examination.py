@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import Literal
 
 from prelude import agent, engine, images
-from prelude.doctor.proofs import PROOFS, SECRET_VARIABLE, Bench, Servers, Unproven
+from prelude.doctor.proofs import PROOFS, SECRET_VARIABLE, Rig, Servers, Unproven
 from prelude.doctor.witness import Witness
-from prelude.egress import RateLimiter
 from prelude.errors import InfrastructureError, PreludeError, UsageError
 from prelude.job.events import Events
 from prelude.job.job import Job
 from prelude.job.orders import Order
+from prelude.job.spec import Needs, Resources, SandboxSpec
 from prelude.project.folder import Project
 from prelude.project.scopes import ScopeFile
+from prelude.role import Role
 from prelude.run.device_check import check_device
-from prelude.sandbox import DockerRuntime
+from prelude.sandbox.docker import DockerRuntime
 from prelude.settings import Settings
 from prelude.text import count, one_line
 
@@ -97,8 +98,9 @@ class _Examination:
             if self._extras.choose_model:
                 with self._check("model") as check:
                     model = self._extras.choose_model(settings)
-                    image = await self._image(runtime, settings, "agent")
-                    check.detail = await agent.probe(settings, runtime, image.id, model)
+                    await self._image(runtime, settings, "agent")
+                    async with Job(order, Resources(DockerRuntime.open), None) as job:
+                        check.detail = await agent.probe(settings, job.agent_sandbox, model)
             if self._extras.platform:
                 with self._check("device"):
                     await self._try_device(order, self._extras.platform)
@@ -114,9 +116,11 @@ class _Examination:
             servers = Servers(*[await stack.enter_async_context(Witness()) for _ in range(3)])
             scope, secret = ScopeFile(scope=servers.scope()), secrets.token_hex(16)
             with self._check("sandbox", vital=True) as check:
-                job = Job(order, scope, RateLimiter(), secrets={SECRET_VARIABLE: secret})
+                job = Job(
+                    order, Resources(DockerRuntime.open), scope, Needs(secrets={SECRET_VARIABLE: secret})
+                )
                 await stack.enter_async_context(job)
-                sandbox, _ = await stack.enter_async_context(job.sandbox("doctor", "scope"))
+                sandbox, _ = await stack.enter_async_context(job.sandbox(SandboxSpec(Role.DOCTOR, "scope")))
                 check.detail = sandbox.isolation.detail
             with self._check("limits"):
                 if missing := sandbox.isolation.lacks:
@@ -127,11 +131,11 @@ class _Examination:
                     )
             for name, (_, prove) in PROOFS.items():
                 with self._check(name) as check:
-                    check.detail = await prove(Bench(job, sandbox, servers, secret))
+                    check.detail = await prove(Rig(job, sandbox, servers, secret))
 
     async def _try_device(self, order: Order, platform: str) -> None:
         """Lists each of the device's own checks ahead of their sum."""
-        job, failures = Job(order, None, RateLimiter()), 0
+        job, failures = Job(order, Resources(DockerRuntime.open), None), 0
         narrating = asyncio.create_task(self._narrate(job.events))
         try:
             async with job:
@@ -152,7 +156,7 @@ class _Examination:
 
     async def _narrate(self, events: Events) -> None:
         async for event in events.follow():
-            if "text" in event:
+            if event["event"] == "note" or event["event"] == "build":
                 self._progress(event["text"])
 
     def _named(self, name: str) -> Check:

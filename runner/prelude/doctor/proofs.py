@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from prelude.doctor.witness import Witness
 from prelude.errors import InfrastructureError
 from prelude.job.job import Job
+from prelude.job.spec import SandboxSpec
+from prelude.role import Role
 from prelude.sandbox import Capture, FileError, Sandbox
 from prelude.scope import Scope
 from prelude.text import one_line
@@ -53,7 +55,7 @@ class Servers:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Rig:
     job: Job
     sandbox: Sandbox
     servers: Servers
@@ -71,54 +73,54 @@ def _require(holds: object, otherwise: str) -> None:
         raise Unproven(otherwise)
 
 
-async def reach(bench: Bench) -> str:
-    server = bench.servers.readable
-    said = await bench.sh(f"{PROXIED} {server.url}/reach; {DIRECT} {server.url}/reach")
+async def reach(rig: Rig) -> str:
+    server = rig.servers.readable
+    said = await rig.sh(f"{PROXIED} {server.url}/reach; {DIRECT} {server.url}/reach")
     _require(len(server.saw("/reach")) == 2, f"A server in scope was not reached: {said}.")
     return "with the proxy variables and without"
 
 
-async def scope(bench: Bench) -> str:
-    server, stranger = bench.servers.readable, bench.servers.stranger
+async def scope(rig: Rig) -> str:
+    server, stranger = rig.servers.readable, rig.servers.stranger
     attempts = [f"{stranger.url}/", f"-L '{server.url}/away?{stranger.url}/'"]
-    said = await bench.sh("; ".join(f"{curl} -i {each}" for curl in (PROXIED, DIRECT) for each in attempts))
+    said = await rig.sh("; ".join(f"{curl} -i {each}" for curl in (PROXIED, DIRECT) for each in attempts))
     _require(not stranger.connections, "A server that the scope does not name was reached.")
     _require(len(server.saw("/away")) == 2 and "out-of-scope" in said, f"No refusal was seen: {said}.")
     return "through the proxy, around it, or by a redirect"
 
 
-async def no_network(bench: Bench) -> str:
-    server = bench.servers.readable
-    async with bench.job.sandbox("doctor", "nothing") as (blank, _):
-        said = await bench.sh(f"{DIRECT} {server.url}/blank; echo exit $?", blank)
+async def no_network(rig: Rig) -> str:
+    server = rig.servers.readable
+    async with rig.job.sandbox(SandboxSpec(Role.DOCTOR, "nothing")) as (blank, _):
+        said = await rig.sh(f"{DIRECT} {server.url}/blank; echo exit $?", blank)
     _require(not server.saw("/blank"), "A sandbox with no scope reached a server on this machine.")
     _require("exit 7" in said, f"curl did not fail to connect: {said}.")
     return "not even this machine's loopback"
 
 
-async def methods(bench: Bench) -> str:
-    readable, writable = bench.servers.readable, bench.servers.writable
+async def methods(rig: Rig) -> str:
+    readable, writable = rig.servers.readable, rig.servers.writable
     urls = f"{readable.url}/method {writable.url}/method"
-    await bench.sh(f"for method in GET POST DELETE; do {DIRECT} -X $method {urls}; done")
+    await rig.sh(f"for method in GET POST DELETE; do {DIRECT} -X $method {urls}; done")
     for server, allowed in ((readable, ["GET"]), (writable, ["GET", "POST"])):
         seen = [visit.method for visit in server.saw("/method")]
         _require(seen == allowed, f"A server that should have seen {allowed} saw {seen}.")
     return 'POST needs "functional", and DELETE "destructive"'
 
 
-async def exclusion(bench: Bench) -> str:
-    server = bench.servers.readable
+async def exclusion(rig: Rig) -> str:
+    server = rig.servers.readable
     paths = "/open /admin/users /open/../admin/users /%61dmin/users"
-    await bench.sh(f"for path in {paths}; do {DIRECT} --path-as-is {server.url}$path; done")
+    await rig.sh(f"for path in {paths}; do {DIRECT} --path-as-is {server.url}$path; done")
     _require(not any("dmin" in visit.path for visit in server.visits), "An excluded path was reached.")
     _require(server.saw("/open"), "The path beside the excluded one was not reached.")
     return "in three spellings"
 
 
-async def rate(bench: Bench) -> str:
-    server, count = bench.servers.readable, MAX_RPS + 2
+async def rate(rig: Rig) -> str:
+    server, count = rig.servers.readable, MAX_RPS + 2
     # One after another, so the first has arrived before the others are let through, however slow the machine.
-    await bench.sh(f"{DIRECT} '{server.url}/rate?[1-{count}]'")
+    await rig.sh(f"{DIRECT} '{server.url}/rate?[1-{count}]'")
     times = [visit.at for visit in server.saw("/rate")]
     _require(len(times) == count, f"Only {len(times)} of {count} requests arrived.")
     seen = f"{count} requests took {times[-1] - times[0]:.1f} s at {MAX_RPS} a second"
@@ -127,44 +129,44 @@ async def rate(bench: Bench) -> str:
     return seen
 
 
-async def secret(bench: Bench) -> str:
-    own, other = bench.servers.writable, bench.servers.readable
+async def secret(rig: Rig) -> str:
+    own, other = rig.servers.writable, rig.servers.readable
     header = f'-H "Authorization: Bearer ${SECRET_VARIABLE}"'
-    said = await bench.sh(f"env; {DIRECT} {header} {own.url}/secret {other.url}/secret")
-    _require(bench.secret not in said, "A secret's value was visible in the sandbox.")
-    _require(all(bench.secret not in visit.head for visit in other.visits), "Another host got the secret.")
-    _require(any(bench.secret in visit.head for visit in own.visits), "The secret did not reach its host.")
+    said = await rig.sh(f"env; {DIRECT} {header} {own.url}/secret {other.url}/secret")
+    _require(rig.secret not in said, "A secret's value was visible in the sandbox.")
+    _require(all(rig.secret not in visit.head for visit in other.visits), "Another host got the secret.")
+    _require(any(rig.secret in visit.head for visit in own.visits), "The secret did not reach its host.")
     return "its own host gets it; the sandbox does not, even as an echo"
 
 
-async def files(bench: Bench) -> str:
-    marker = bench.job.project.root / secrets.token_hex(8)
+async def files(rig: Rig) -> str:
+    marker = rig.job.project.root / secrets.token_hex(8)
     marker.touch()
     script = f"""
     test -e {shlex.quote(str(marker))} && echo host
     findmnt -no OPTIONS / | grep -q '^ro,' || echo root
     mkdir -p out/.git && cd out && touch plain .git/config && ln -s /etc/passwd link && mkfifo pipe
     """
-    said = (await bench.sh(script)).split()
+    said = (await rig.sh(script)).split()
     _require("host" not in said, "A file of this machine's was visible in the sandbox.")
     _require("root" not in said, "The sandbox's root is not read-only.")
-    listed = [str(path) for path in await bench.sandbox.list_files("out")]
+    listed = [str(path) for path in await rig.sandbox.list_files("out")]
     _require(listed == ["plain"], f"Of a file, a link, a pipe and .git, these came out: {listed}.")
     with contextlib.suppress(FileError):
-        await bench.sandbox.get("out/link", 1024 * 1024)
+        await rig.sandbox.get("out/link", 1024 * 1024)
         raise Unproven("A link was followed.")
     return "only regular files come out"
 
 
-async def time_out(bench: Bench) -> str:
+async def time_out(rig: Rig) -> str:
     family = ["bash", "-c", "setsid sleep 601 & sleep 601"]
-    ended = await bench.sandbox.run(family, Capture(1024).add, timeout=0.5)
-    said = await bench.sh("while pgrep -f '^sleep 601' >/dev/null; do sleep 0.1; done; echo gone")
+    ended = await rig.sandbox.run(family, Capture(1024).add, timeout=0.5)
+    said = await rig.sh("while pgrep -f '^sleep 601' >/dev/null; do sleep 0.1; done; echo gone")
     _require(ended.timed_out and said.strip() == "gone", "A command or its child outlived its time-out.")
     return "also one in a session of its own"
 
 
-PROOFS: dict[str, tuple[str, Callable[[Bench], Awaitable[str]]]] = {
+PROOFS: dict[str, tuple[str, Callable[[Rig], Awaitable[str]]]] = {
     "reach": ("A server in scope is reached", reach),
     "scope": ("No other server sees a connection", scope),
     "no-network": ("With no scope, nothing is reached", no_network),

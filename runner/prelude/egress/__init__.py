@@ -12,6 +12,7 @@ Within that, it is faithful: a target that hangs, resets or cuts a body short lo
 carries one request and its answer.
 """
 
+from prelude.egress.authority import Authority
 from prelude.egress.connection import serve
 from prelude.egress.credentials import Vault, spellings
 from prelude.egress.dialer import Dialer, Network
@@ -20,6 +21,7 @@ from prelude.egress.policy import Egress, Gate
 from prelude.egress.rate import RateLimiter
 
 __all__ = [
+    "Authority",
     "Denied",
     "Dialer",
     "Egress",

@@ -152,7 +152,7 @@ class Connection:
             exchange.method, exchange.url = "CONNECT", url
             try:
                 async with self._gate.admit(readings, exchange, self._client.ended) as allowed:
-                    self._upstream = await self._gate.egress.dialer.dial(url, allowed, self._gate.sandbox)
+                    self._upstream = await self._gate.egress.dialer.dial(url, allowed, self._gate.role)
             except Denied as denied:
                 await self._gate.deny(exchange, denied)
                 # A client that did not ask in HTTP could take an HTTP answer for the target's.
@@ -223,7 +223,7 @@ class Connection:
             ended = self._client.ended.done()
             if ended or not (self._upstream and self._upstream.route == route and self._upstream.reusable):
                 self.drop_upstream()
-                self._upstream = await self._gate.egress.dialer.dial(url, allowed, self._gate.sandbox)
+                self._upstream = await self._gate.egress.dialer.dial(url, allowed, self._gate.role)
             await relay.send(self._upstream)
         with self._gate.watch(readings):
             return await relay.carry(self._upstream)

@@ -14,6 +14,7 @@ from prelude.egress.corporate import CorporateProxy
 from prelude.egress.outcomes import Failure, Refusal
 from prelude.egress.reading import Reader
 from prelude.egress.tls import Tls
+from prelude.role import Role
 from prelude.scope import Allowed, Scope, Target, Url, excludes_address, is_loopback, is_public, judge_address
 from prelude.settings import Settings
 
@@ -46,11 +47,16 @@ class Upstream:
 
 class Dialer:
     def __init__(
-        self, scope: Scope, settings: Settings, authorities: Mapping[str, str], network: Network | None = None
+        self,
+        scope: Scope,
+        settings: Settings,
+        authorities: Mapping[str, str],
+        network: Network | None = None,
+        services: Mapping[tuple[str, int], Callable[[Role], Awaitable[Duplex]]] = {},
     ) -> None:
         """`authorities` holds the content of each `ca_file` that the scope names."""
-        self.services: dict[tuple[str, int], Callable[[str], Awaitable[Duplex]]] = {}
-        """Targets that Prelude runs, each told which sandbox calls. Their names are never looked up."""
+        self.services = services
+        """Targets that Prelude runs, each told who calls. Their names are never looked up."""
         self.policy = settings.policy
         """Every connection of every job is dialled here, so this is where its hosts hold."""
         self._scope, self._settings, self._authorities = scope, settings, authorities
@@ -66,10 +72,10 @@ class Dialer:
                 if self.policy.may_list(name):
                     await self._resolve(name)
 
-    async def dial(self, url: Url, allowed: Allowed, sandbox: str = "") -> Upstream:
+    async def dial(self, url: Url, allowed: Allowed, role: Role = Role.PILOT) -> Upstream:
         via = self._corporate.get(url.scheme)
         if service := self.services.get((url.host, url.port)):
-            link = await _first(url, [functools.partial(service, sandbox)])
+            link = await _first(url, [functools.partial(service, role)])
             return Upstream((url.origin, allowed.entry), Reader(link))
         via = None if via and via.bypasses(url.host) else via
         if refused := self.policy.judge_host(url) or (via and self.policy.judge_proxy(via.url)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from prelude.egress.http import Headers
+from prelude.role import Role
 from prelude.scope import Url
 from prelude.text import one_line
 
@@ -57,7 +58,7 @@ class Failure(Denied):
 class Exchange:
     """One request or connection, as the sandbox saw it. It never holds a credential's value."""
 
-    sandbox: str
+    role: Role
     method: str = ""
     url: Url | None = None
     outcome: Outcome = "abandoned"
@@ -76,6 +77,8 @@ class Exchange:
     """How many bytes to keep of each body."""
     request_body: bytes = b""
     response_body: bytes = b""
+    label: str = ""
+    """What the logs call its sender, if not by its role."""
 
     def keep(self, *, sent: bytes = b"", seen: bytes = b"") -> None:
         if self.keeps:

@@ -15,6 +15,7 @@ from prelude.egress.dialer import Dialer
 from prelude.egress.outcomes import Denied, Exchange, Failure, Refusal
 from prelude.egress.rate import Lane, RateLimiter
 from prelude.egress.uploads import Room
+from prelude.role import Role
 from prelude.scope import Allowed, Refused, Request, Scope, Url, is_loopback, judge
 
 # Each refusal is written to the audit log, so a sandbox may not cause them at any speed.
@@ -37,10 +38,11 @@ class Egress:
         limiter: RateLimiter,
         approve_production: Callable[[], Awaitable[bool]],
         observe: Callable[[Exchange], None],
+        authority: Authority | None = None,
     ) -> None:
         self.scope, self.dialer, self.vault = scope, dialer, vault
         self.approve_production, self.observe = approve_production, observe
-        self.authority = Authority()
+        self.authority = authority or Authority()
         self.room = Room()
         self._limiter = limiter
         self._hosts: set[Hashable] = set()
@@ -50,12 +52,12 @@ class Egress:
     def close(self) -> None:
         self._limiter.release(self)
 
-    def network(self) -> Message:
-        """What a guest needs to make the scope's URLs work inside."""
+    def network(self, but: Sequence[int] = ()) -> Message:
+        """What a guest needs to make the scope's URLs work inside, on all `but` some ports."""
         return {
             "authority": self.authority.certificate,
-            "ports": sorted(self.scope.ports() | {80, 443}),
-            "loopback": self.scope.loopback_endpoints(),
+            "ports": sorted((self.scope.ports() | {80, 443}) - set(but)),
+            "loopback": [(host, port) for host, port in self.scope.loopback_endpoints() if port not in but],
         }
 
     def lane(self, url: Url, limit: int) -> Lane:
@@ -86,10 +88,17 @@ class Gate:
     """The way out for one sandbox, and what went wrong there."""
 
     def __init__(
-        self, egress: Egress, sandbox: str, *, hold_writes: bool = False, keep: bool = False
+        self,
+        egress: Egress,
+        role: Role,
+        label: str = "",
+        *,
+        hold_writes: bool = False,
+        keep: bool = False,
+        vault: Vault | None = None,
     ) -> None:
-        self.egress, self.sandbox = egress, sandbox
-        self.vault = egress.vault
+        self.egress, self.role, self.label = egress, role, label or role
+        self.vault = vault or egress.vault
         """Whose placeholders work here. A device has its own."""
         self.kept: list[Exchange] = []
         """With `keep`, its first exchanges, each with the start of its bodies."""
@@ -103,6 +112,14 @@ class Gate:
         self.tried_to_write: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._hold_writes = hold_writes
         self._load_commands = 0
+
+    def note_trouble(self, trouble: str) -> None:
+        self.trouble = self.trouble or trouble
+
+    def note_write(self) -> None:
+        """It may only read, and has tried to do more."""
+        if not self.tried_to_write.done():
+            self.tried_to_write.set_result(None)
 
     @contextlib.contextmanager
     def load(self) -> Iterator[None]:
@@ -120,7 +137,7 @@ class Gate:
         """Whatever becomes of a request, it is recorded."""
         load = bool(self._load_commands)
         # The start of a body tells a sign-in page from the one that was asked for.
-        exchange = Exchange(self.sandbox, load=load, keeps=0 if load else KEPT_BODY_BYTES)
+        exchange = Exchange(self.role, label=self.label, load=load, keeps=0 if load else KEPT_BODY_BYTES)
         if len(self.kept) < self._to_keep:
             self.kept.append(exchange)
         try:
@@ -130,9 +147,9 @@ class Gate:
             self.latest.append(exchange)
             if exchange.denied:
                 self.refused |= isinstance(exchange.denied, Refusal)
-                self.trouble = self.trouble or f"{exchange.denied.phrase}: {exchange.denied.reason}"
+                self.note_trouble(f"{exchange.denied.phrase}: {exchange.denied.reason}")
             elif exchange.status is None and exchange.waited > exchange.seconds / 2:
-                self.trouble = self.trouble or "A request was given up after waiting at the rate limit."
+                self.note_trouble("A request was given up after waiting at the rate limit.")
             self.egress.observe(exchange)
 
     async def deny(self, exchange: Exchange, denied: Denied) -> None:
@@ -158,8 +175,7 @@ class Gate:
                 )
             allowed = self._judge(requests)
         if allowed.writes and self._hold_writes:
-            if not self.tried_to_write.done():
-                self.tried_to_write.set_result(None)
+            self.note_write()
             raise ConnectionAbortedError("this sandbox may only read")
         lane = self.egress.lane(requests[0].url, allowed.max_rps)
         if queued := not lane.enter_now():

@@ -33,13 +33,13 @@ REPOSITORY = "localhost/prelude/"
 PACKAGE_LISTS = ("packages.txt", "requirements.txt")
 SCRIPTS = Path(__file__).parent
 
-Kind = Literal["base", "packages", "dockerfile"]
+LayerKind = Literal["base", "packages", "dockerfile"]
 
 
 @dataclass(frozen=True)
 class Layer:
     name: str
-    kind: Kind
+    kind: LayerKind
     parent: str
     """The tag below this one. For the base, the image that the settings name."""
     files: Mapping[str, bytes] = field(repr=False)

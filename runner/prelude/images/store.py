@@ -1,17 +1,15 @@
 """Finds Prelude's images on the engine, builds the missing ones and removes the stale."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import docker
 import docker.errors
-import filelock
 import urllib3.exceptions
 
+from prelude import locks
 from prelude.engine import ENGINE_ERRORS
 from prelude.errors import InfrastructureError, UsageError
 from prelude.images import base, steps
@@ -19,9 +17,6 @@ from prelude.images.log import BuildLog
 from prelude.images.recipes import RECIPES, REPOSITORY, Layer, chain
 from prelude.settings import ImagesConfig, Settings
 from prelude.text import one_line
-
-# Not under PRELUDE_HOME or TMPDIR, which differ between the processes that share an engine.
-LOCKS = Path("/tmp")
 
 
 @dataclass(frozen=True)
@@ -121,8 +116,9 @@ def _remove_abandoned_builds(client: docker.DockerClient) -> None:
     """A killed build leaves its container. A live one holds its layer's lock."""
     for container in client.api.containers(all=True, filters={"name": f"^/?{steps.CONTAINER_PREFIX}"}):
         layer = container["Names"][0].lstrip("/").removeprefix(steps.CONTAINER_PREFIX).rpartition("-")[0]
-        with contextlib.suppress(filelock.Timeout, docker.errors.NotFound), _lock(layer).acquire(timeout=0):
-            client.api.remove_container(container["Id"], force=True, v=True)
+        with locks.machine_wide(layer) as lock, contextlib.suppress(docker.errors.NotFound):
+            if locks.take(lock):
+                client.api.remove_container(container["Id"], force=True, v=True)
 
 
 def _provide(
@@ -156,23 +152,14 @@ def _find(client: docker.DockerClient, tag: str) -> str | None:
         return None
 
 
-def _lock(layer: str) -> filelock.BaseFileLock:
-    return filelock.FileLock(LOCKS / f"prelude-{os.getuid()}-{layer}.lock", mode=0o600)
-
-
 @contextlib.contextmanager
 def _turn(layer: str, progress: Callable[[str], None]) -> Iterator[None]:
     """Spares a second build of one layer. Two users may still both build it, which does no harm."""
-    lock = _lock(layer)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        progress(f"Waiting for another build of {layer}")
-        lock.acquire()
-    try:
+    with locks.machine_wide(layer) as lock:
+        if not locks.take(lock):
+            progress(f"Waiting for another build of {layer}")
+            locks.wait_for(lock)
         yield
-    finally:
-        lock.release()
 
 
 @contextlib.contextmanager

@@ -46,7 +46,9 @@ class Approvals:
         elif self._timeout:
             answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
             self._open[subject] = question, answer
-            self._events.emit("approval", subject=subject, question=question, timeout=self._timeout)
+            self._events.emit(
+                {"event": "approval", "subject": subject, "question": question, "timeout": self._timeout}
+            )
             try:
                 approved, by = await asyncio.wait_for(answer, self._timeout), "a person"
             except TimeoutError:
@@ -55,5 +57,5 @@ class Approvals:
         self._audit("approval", subject=subject, question=question, approved=approved, by=by)
         if not approved:
             self.denied[subject] = question
-        self._events.emit("note", text=f"{'Approved' if approved else 'Not approved'}: {question}")
+        self._events.note(f"{'Approved' if approved else 'Not approved'}: {question}")
         return approved

@@ -7,10 +7,13 @@ from pathlib import Path
 from prelude.device import Device, DeviceError, requests
 from prelude.egress import Gate
 from prelude.egress.listener import Listener
+from prelude.errors import InfrastructureError
 from prelude.job.approvals import DEVICE
 from prelude.job.device_placeholders import DevicePlaceholders
 from prelude.job.job import Job
+from prelude.job.spec import SandboxSpec
 from prelude.project.records import Traffic
+from prelude.role import Role
 from prelude.sandbox import Sandbox
 from prelude.scope import Scope
 from prelude.settings import Settings
@@ -40,7 +43,8 @@ class DeviceHost:
 
     @contextlib.asynccontextmanager
     async def sandbox(self, image: str, *, network: bool = False) -> AsyncIterator[Sandbox]:
-        async with self._job.sandbox(DEVICE, "scope" if network else "nothing", image) as (sandbox, _):
+        spec = SandboxSpec(Role.DEVICE, "scope" if network else "nothing", image=image)
+        async with self._job.sandbox(spec) as (sandbox, _):
             yield sandbox
 
     async def proxy_socket(self) -> Path:
@@ -63,15 +67,13 @@ class DeviceHost:
         return await self._job.approvals.ask(DEVICE, question)
 
     def note(self, text: str) -> None:
-        self._job.events.emit("note", text=self._job.redactor.text(text))
+        self._job.events.note(text)
 
     def close(self) -> None:
         self._listener.close()
 
     def _gate(self) -> Gate | None:
-        # No request may pass that cannot be logged.
-        if self._job.journal.broken.done() or not self._placeholders:
-            return None
-        gate = Gate(self._job.egress, DEVICE)
-        gate.vault = self._placeholders.vault
-        return gate
+        with contextlib.suppress(InfrastructureError):
+            if self._placeholders:
+                return self._job.gate(Role.DEVICE, vault=self._placeholders.vault)
+        return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from prelude import shipped, storage
+from prelude import storage
 from prelude.errors import UsageError
 from prelude.sandbox import File
 
@@ -22,14 +22,6 @@ MIN_TOKEN_CHARS = 16
 SPEC_SUFFIXES = (".json", ".yaml", ".yml")
 
 _REFERENCE = re.compile(rb"""\$ref["']?\s*:\s*(?:"([^"#\n]+)|'([^'#\n]+)|([^\s"'#,}]+))""")
-
-
-def skills() -> dict[str, File]:
-    return {
-        f"/skills/{path.relative_to(shipped.SKILLS)}": File(content, executable=content.startswith(b"#!"))
-        for path in shipped.files_under(shipped.SKILLS)
-        for content in [path.read_bytes()]
-    }
 
 
 def included(paths: Iterable[Path], into: str) -> dict[str, File]:

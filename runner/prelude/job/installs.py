@@ -1,14 +1,20 @@
 """Adds packages to a job's tools image: decides whether one may be installed, and writes it down."""
 
 import asyncio
+import contextlib
 import dataclasses
+from collections.abc import AsyncIterator
 
-from prelude.egress import Exchange, Refusal
+from prelude.egress import Egress, Exchange, Gate, RateLimiter, Refusal
 from prelude.errors import UsageError
 from prelude.images.recipes import pinned_versions
 from prelude.job.job import Job
-from prelude.packages import Downloader, Layers, Ledger
+from prelude.job.spec import SandboxSpec
+from prelude.packages import Downloader, Installer, Ledger
+from prelude.packages.access import Access
 from prelude.project.records import InstalledPackage
+from prelude.role import Role
+from prelude.sandbox import File, Sandbox
 from prelude.scope import Package, parse_package
 from prelude.text import one_line
 
@@ -66,34 +72,55 @@ class Installs:
             raise UsageError(
                 f"A run can add {MAX_PACKAGES} packages. For more, use a tools image of your own."
             )
-        parent = await job.image("tools")
-        self._downloader = self._downloader or Downloader(job.runtime, job.settings, parent, self._observe)
-        ledger, layers = Ledger(job.settings.home, wanted), Layers(job.runtime, job.settings)
+        parent = await job.images.ensure("tools")
+        self._downloader = self._downloader or Downloader(self._sandbox, job.settings, parent)
+        ledger, installer = Ledger(job.settings.home, wanted), Installer(job.runtime.images, job.settings)
         image, files = None, None
         if known := ledger.recall():
             found, sha256 = dataclasses.replace(wanted, version=known[0]), known[1].sha256
-            image = await layers.find(parent, found, sha256)
+            image = await installer.find(parent, found, sha256)
         if image is None:
-            job.events.emit("build", text=f"Downloading {wanted}")
+            job.events.build(f"Downloading {wanted}")
             download = await self._downloader.fetch(parent, wanted, ledger.check)
             found, sha256, files = download.package, download.sha256, sorted(download.files)
-            job.events.emit("build", text=f"Installing {found}")
-            image = await layers.find(parent, found, sha256) or await layers.build(parent, download)
+            job.events.build(f"Installing {found}")
+            image = await installer.find(parent, found, sha256) or await installer.build(parent, download)
         installed = InstalledPackage(package=subject, version=found.version or "", sha256=sha256)
         # Recorded first: if the log cannot be written, nothing was installed.
         job.journal.audit("install", **installed.model_dump(), by=by, image=image, downloaded=files)
         ledger.remember(installed.version, sha256, approved=by == "approval")
-        job.runtime.altered.add(image)
-        job.images["tools"] = image
+        job.images.use("tools", image)
         self._warn_if_hidden(found)
         return installed
+
+    @contextlib.asynccontextmanager
+    async def _sandbox(self, image: str, access: Access | None) -> AsyncIterator[tuple[Sandbox, Gate]]:
+        """It has none of the job's credentials, and nothing of its scope."""
+
+        async def never() -> bool:
+            return False
+
+        async with contextlib.AsyncExitStack() as stack:
+            spec, way_out = SandboxSpec(Role.INSTALLER, "scope" if access else "nothing", image=image), None
+            if access:
+                way_out = Egress(
+                    access.scope,
+                    dialer=access.dialer(),
+                    vault=access.vault,
+                    limiter=RateLimiter(),
+                    approve_production=never,
+                    observe=self._observe,
+                )
+                stack.callback(way_out.close)
+                files = {name: File(text.encode()) for name, text in access.files.items()}
+                spec = spec.adding(env=access.env, files=files)
+            yield await stack.enter_async_context(self._job.sandbox(spec, way_out))
 
     def _warn_if_hidden(self, package: Package) -> None:
         shipped = pinned_versions("tools").get(package.name) if package.source == "pypi" else None
         if shipped not in (None, package.version):
-            self._job.events.emit(
-                "note",
-                text=f"`python3` imports the {package.name} {shipped} that Prelude's tools need. "
+            self._job.events.note(
+                f"`python3` imports the {package.name} {shipped} that Prelude's tools need. "
                 f"/opt/packages/bin/python3 and the package's own commands have {package.version}.",
             )
 
@@ -102,7 +129,7 @@ class Installs:
         if isinstance(exchange.denied, Refusal):
             self._job.journal.audit(
                 "refusal",
-                sandbox=exchange.sandbox,
+                sandbox=exchange.role,
                 method=exchange.method,
                 url=one_line(str(exchange.url or ""), 2000),
                 code=exchange.denied.code,

@@ -9,26 +9,30 @@ from typing import BinaryIO
 from prelude import storage
 from prelude.egress import Exchange, Refusal
 from prelude.errors import InfrastructureError, PreludeError, as_failure
-from prelude.job.approvals import DEVICE
 from prelude.job.tally import Tally
 from prelude.project import audit
 from prelude.project.folder import Project
 from prelude.project.records import Traffic
 from prelude.project.redaction import Redactor
+from prelude.role import Role
 
 FLUSH_SECONDS = 0.2
 MAX_URL_CHARS = 2000
 
 
 class Journal:
-    def __init__(self, project: Project | None, job: str, redactor: Redactor) -> None:
+    def __init__(
+        self,
+        project: Project | None,
+        job: str,
+        redactor: Redactor,
+        observer: Callable[[Exchange], None] | None = None,
+    ) -> None:
         """With no project nothing is written. Only a job with no network goes without one."""
         self.redactor = redactor
         self.broken: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Done when a request could not be logged. The job must then end."""
-        self.observers: list[Callable[[Exchange], None]] = []
-        """Each is shown every exchange, once that has been logged."""
-        self._project, self._job = project, job
+        self._project, self._job, self._observer = project, job, observer
         self._files: dict[str, BinaryIO] = {}
         self._unflushed: list[bytes] = []
         self._hash, self._bytes = hashlib.sha256(), 0
@@ -63,7 +67,7 @@ class Journal:
         self.redactor.learn([*exchange.request_headers, *exchange.response_headers], url)
         entry = {
             "at": round(exchange.started, 3),
-            "sandbox": exchange.sandbox,
+            "sandbox": exchange.label or exchange.role,
             "method": exchange.method,
             "url": self.redactor.text(url)[:MAX_URL_CHARS],
             "outcome": exchange.outcome,
@@ -76,7 +80,7 @@ class Journal:
         if not self._unflushed:
             asyncio.get_running_loop().call_later(FLUSH_SECONDS, self._flush)
         self._unflushed.append(json.dumps(entry).encode() + b"\n")
-        for tally in (self._whole, self._device) if exchange.sandbox == DEVICE else (self._whole,):
+        for tally in (self._whole, self._device) if exchange.role is Role.DEVICE else (self._whole,):
             tally.add(exchange, self.redactor)
         if exchange.url and isinstance(denied, Refusal):
             try:
@@ -84,8 +88,8 @@ class Journal:
             except PreludeError as error:
                 self._break(error)
         try:
-            for observer in self.observers:
-                observer(exchange)
+            if self._observer:
+                self._observer(exchange)
         except Exception as error:
             # A request that was not accounted for could make a blind run look like a pass.
             self._break(as_failure(error))

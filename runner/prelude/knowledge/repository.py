@@ -1,7 +1,6 @@
 """Reads and writes commits with git's plumbing, which obeys no attribute, filter or link in them."""
 
 import contextlib
-import fcntl
 import getpass
 import re
 import socket
@@ -9,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from prelude import locks
 from prelude.errors import InfrastructureError
 from prelude.knowledge import layout
 from prelude.knowledge.git import Git, GitFailed
@@ -40,10 +40,7 @@ class Repository:
         """The kernel frees this lock when its holder dies."""
         self.private.mkdir(parents=True, exist_ok=True)
         with (self.private / name).open("ab") as lock:
-            while True:
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
+            while not locks.take(lock):
                 if time.monotonic() > deadline:
                     raise InfrastructureError(f"Another Prelude is still using {self.folder}. Try again.")
                 time.sleep(0.02)

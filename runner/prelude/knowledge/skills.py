@@ -57,6 +57,9 @@ class Skills:
     def ships(self, category: str, tool: str) -> bool:
         return f"{layout.tool_folder(category, tool)}/run" in self._shipped
 
+    def tools_for(self, kind: str) -> list[Tool]:
+        return [tool for tool in self.tools if kind in tool.declared.targets]
+
     def is_swept(self, category: str, tool: str) -> bool:
         return any((each.category, each.name) == (category, tool) for each in self.tools)
 
@@ -80,12 +83,8 @@ class Skills:
     def _declared(self, path: str, library: Library, *, shipped: bool) -> Tool:
         _, category, _, name, _ = path.split("/")
         folder = layout.tool_folder(category, name)
-        if path != f"{folder}/{layout.DECLARATION}" or not (
-            layout.is_name(category) and layout.is_name(name)
-        ):
-            raise UsageError(
-                f"{path}: each name in it must be lower-case letters, digits and single hyphens."
-            )
+        if path != f"{folder}/{layout.DECLARATION}" or not all(map(layout.is_name, (category, name))):
+            raise UsageError(f"{path}: its names must be lower-case letters, digits and single hyphens.")
         if not (shipped or (folder in self._learned and path in self.files)):
             raise UsageError(self._why_absent(path, folder, library))
         mark = f"{folder}/{layout.DEPRECATED}"
@@ -151,7 +150,8 @@ class Skills:
 
 
 def load(base: KnowledgeBase) -> Skills:
-    """The one loader. It reads the commit that `base` last saw, and uses no network."""
+    """The one loader. It reads the own branch as it stands, and uses no network."""
+    base.look()
     library, warnings = base.read()
     skills = Skills(read_shipped(), library)
     skills.warnings[:0] = warnings
@@ -161,9 +161,7 @@ def load(base: KnowledgeBase) -> Skills:
 def installed(settings: Settings) -> Skills:
     """For a command that only reads them. With a knowledge base that cannot be read, it has what ships."""
     try:
-        base = KnowledgeBase(settings, lambda _: None)
-        base.look()
-        return load(base)
+        return load(KnowledgeBase(settings, lambda _: None))
     except PreludeError as error:
         return only_shipped(str(error))
 

@@ -1,14 +1,13 @@
-"""A tool's `tool.json`, which puts it in the sweep. No I/O."""
+"""A tool's `tool.json`, which puts it in the sweep."""
 
 from dataclasses import dataclass
-from typing import Annotated, get_args
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from prelude import storage
+from prelude import storage, target_forms
 from prelude.errors import UsageError
 from prelude.knowledge import layout
-from prelude.project.records import TargetKind
 from prelude.settings import Section
 from prelude.text import one_line
 
@@ -17,7 +16,7 @@ MAX_TOOLS = 200
 
 
 def _known_kind(name: str) -> str:
-    if name.lower() not in (kinds := get_args(TargetKind)):
+    if name.lower() not in (kinds := target_forms.kinds()):
         raise ValueError(f"a kind of target is one of {', '.join(kinds)}")
     return name.lower()
 

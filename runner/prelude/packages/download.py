@@ -1,25 +1,23 @@
 """Fetches a package in sandboxes that reach nothing but its sources."""
 
 import contextlib
-import functools
 import hashlib
 import re
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from prelude import egress, storage
-from prelude.egress import Egress, Exchange, Gate, RateLimiter
+from prelude.egress import Gate
 from prelude.errors import UsageError
 from prelude.packages.access import Access, Defaults
 from prelude.packages.output import failure
-from prelude.sandbox import Capture, DockerRuntime, File, Sandbox
+from prelude.sandbox import Capture, File, Sandbox
 from prelude.scope import Package, parse_package
 from prelude.settings import Settings
 
 SCRIPT = Path(__file__).with_name("download.sh")
-ROLE = "installer"
 STEP_SECONDS = 15 * 60
 MAX_BYTES = 1024 * 1024 * 1024
 MAX_FILES = 2000
@@ -39,23 +37,20 @@ class Download:
     """What to install: the package, and whatever it needs."""
 
 
+Start = Callable[[str, Access | None], contextlib.AbstractAsyncContextManager[tuple[Sandbox, Gate]]]
+"""A fresh sandbox on an image, which reaches those sources or nothing."""
+
+
 class Downloader:
-    def __init__(
-        self,
-        runtime: DockerRuntime,
-        settings: Settings,
-        shipped_image: str,
-        observe: Callable[[Exchange], None],
-    ) -> None:
+    def __init__(self, start: Start, settings: Settings, shipped_image: str) -> None:
         """Only `shipped_image`, in which no package's code has run, is asked where the sources are."""
-        self._runtime, self._settings, self._observe = runtime, settings, observe
-        self._shipped_image = shipped_image
+        self._start, self._settings, self._shipped_image = start, settings, shipped_image
         self._defaults: Defaults | None = None
 
     async def fetch(self, image: str, package: Package, check: Callable[[str, str], None]) -> Download:
         """What `image` needs to have the package. `check` sees its version and hash first, and may raise."""
         access = Access(package.source, self._settings, await self._ask_defaults(package))
-        async with self._installer(image, access) as (sandbox, gate):
+        async with self._start(image, access) as (sandbox, gate):
             await _run(sandbox, gate, package.source, package)
             asked = await _collect(sandbox, "asked", "")
             found, sha256 = _identify(package, asked)
@@ -63,40 +58,17 @@ class Downloader:
             if package.source == "apt":
                 return Download(found, sha256, await _collect(sandbox, "needed", ".deb") | asked)
         # To learn a source archive's name, pip ran its code, which could have swapped any file since.
-        async with self._installer(image, access) as (sandbox, gate):
+        async with self._start(image, access) as (sandbox, gate):
             await sandbox.put({f"asked/{name}": File(content) for name, content in asked.items()})
             await _run(sandbox, gate, "wheels", found)
             return Download(found, sha256, await _collect(sandbox, "needed", ".whl"))
 
     async def _ask_defaults(self, package: Package) -> Defaults:
         if self._defaults is None:
-            async with await self._runtime.start(self._shipped_image, ROLE) as sandbox:
+            async with self._start(self._shipped_image, None) as (sandbox, _):
                 answer = await _run(sandbox, None, "defaults", package)
             self._defaults = storage.parse(answer.encode(), Defaults, "The tools image's package sources")
         return self._defaults
-
-    @contextlib.asynccontextmanager
-    async def _installer(self, image: str, access: Access) -> AsyncIterator[tuple[Sandbox, Gate]]:
-        async def never() -> bool:
-            return False
-
-        way_out = Egress(
-            access.scope,
-            dialer=access.dialer(),
-            vault=access.vault,
-            limiter=RateLimiter(),
-            approve_production=never,
-            observe=self._observe,
-        )
-        gate = Gate(way_out, ROLE)
-        with contextlib.closing(way_out):
-            async with await self._runtime.start(image, ROLE) as sandbox:
-                env = {"LANG": "C.UTF-8", **access.env}
-                await sandbox.set_up(
-                    env, way_out.network(), {"egress": functools.partial(egress.serve, gate)}
-                )
-                await sandbox.put({name: File(text.encode()) for name, text in access.files.items()})
-                yield sandbox, gate
 
 
 async def _run(sandbox: Sandbox, gate: Gate | None, step: str, package: Package) -> str:

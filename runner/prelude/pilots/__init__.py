@@ -11,9 +11,8 @@ MODELS = {"agent": agent.drive, "external": external.drive}
 
 async def drive(run: Run) -> None:
     """Take a run to its end, with its pilot and, where the user chose a model, a reviewer."""
-    if run.options.model:
-        run.findings.reviewer = functools.partial(reviewer.review, run)
-    await run.execute(sweep.drive if run.order.pilot == "sweep" else _drive_model)
+    pilot = sweep.drive if run.order.pilot == "sweep" else _drive_model
+    await run.execute(pilot, functools.partial(reviewer.review, run) if run.options.model else None)
 
 
 async def _drive_model(run: Run) -> None:

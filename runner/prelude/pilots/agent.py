@@ -45,7 +45,7 @@ async def drive(run: Run) -> None:
         if warned or not short:
             return None
         warned = True
-        run.progress(note=f"The agent was told that its {short} is running out.")
+        run.progress.add(note=f"The agent was told that its {short} is running out.")
         return WARNING.format(short)
 
     conversation = Conversation(
@@ -58,11 +58,10 @@ async def drive(run: Run) -> None:
         history=run.order.project.path("runs", run.id, "conversation.jsonl"),
         checkpoint=run.checkpoint,
         notice=notice,
-        on_text=lambda text: run.events.emit("note", text=one_line(run.journal.redactor.text(text), 400)),
-        redact=run.journal.redactor.known,
+        on_text=lambda text: run.events.note(one_line(run.job.redactor.text(text), 400)),
+        redact=run.job.redactor.known,
     )
-    image = await run.job.image("agent")
-    talking = asyncio.create_task(converse(run.job.runtime, image, gateway, conversation, "agent"))
+    talking = asyncio.create_task(converse(run.job.agent_sandbox, gateway, conversation))
     # `test_finish` answers with the report, which is made only after this turn has ended.
     finishing = asyncio.create_task(run.finished.wait())
     try:

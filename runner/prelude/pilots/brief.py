@@ -14,9 +14,9 @@ def brief(run: Run) -> str:
     state, device = run.state, run.target.device
     notes = sorted(run.notes.files)[:MAX_LISTED]
     facts = [
-        f"Target: {run.target.name} (in the sandbox, $PRELUDE_TARGET)",
+        f"Target: {run.target.facts.name} (in the sandbox, $PRELUDE_TARGET)",
         *([f"Device, driven by the `device` command: {device.backend}, {device.detail}"] if device else []),
-        f"Reruns: {RESET if run.target.resets else NOT_RESET}",
+        f"Reruns: {RESET if run.target.facts.resets else NOT_RESET}",
         f"Goal: {state.goal or 'none given, so find the defects that matter most'}",
         f"Time: {run.clock.pilot_left / 60:.0f} minutes",
         *([f"Spec: {run.spec}"] if run.spec else []),

@@ -14,7 +14,7 @@ async def drive(run: Run) -> None:
         "machine's, and all testing goes through these tools."
     )
     skills = f"Skills, each in /skills/NAME/SKILL.md:\n{run.learning.catalog()}"
-    run.events.emit("ready", run=run.id, brief="\n\n".join([brief(run), skills, how]))
+    run.events.emit({"event": "ready", "run": run.id, "brief": "\n\n".join([brief(run), skills, how])})
     try:
         await asyncio.wait_for(run.finished.wait(), run.clock.pilot_left)
     except TimeoutError:

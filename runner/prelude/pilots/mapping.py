@@ -1,7 +1,7 @@
 """Has the operations of a spec counted for a pilot that is a model, which need not declare them."""
 
 from prelude.errors import PreludeError
-from prelude.pilots.shipped_tool import API_SWEEP
+from prelude.pilots.tool_process import ToolProcess
 from prelude.project.records import NotTested
 from prelude.run.run import Run
 
@@ -9,8 +9,9 @@ MAP_SECONDS = 20
 
 
 async def map_spec(run: Run, spec: str | None) -> None:
-    if spec and run.target.kind == "http":
-        try:
-            await API_SWEEP.call(run, MAP_SECONDS, "--map", "--spec", spec)
-        except PreludeError as error:
-            run.progress(not_tested=[NotTested(what="The spec's operations", why=str(error))])
+    for tool in run.learning.skills.tools_for(run.target.facts.kind):
+        if spec and tool.declared.maps and not tool.deprecated:
+            try:
+                await ToolProcess(run, tool).map(MAP_SECONDS, spec)
+            except PreludeError as error:
+                run.progress.add(not_tested=[NotTested(what="The spec's operations", why=str(error))])

@@ -9,12 +9,13 @@ from pydantic import Field
 
 from prelude.agent import Conversation, converse
 from prelude.calls import workspace
-from prelude.calls.table import Arguments, Table, Tool
+from prelude.calls.table import Arguments, Call, Table
 from prelude.channel import Message
 from prelude.errors import InfrastructureError, UsageError
 from prelude.gateway import Gateway
 from prelude.project import evidence
 from prelude.project.records import Claim, Finding, Review
+from prelude.role import Role
 from prelude.run.caller import Caller
 from prelude.run.run import Run
 from prelude.run.workbench import Workbench
@@ -60,14 +61,14 @@ async def review_verdict(reviewer: Reviewer, arguments: Judgement) -> Message:
     return {"verdict": reviewer.review.verdict}
 
 
-TOOLS = Table([*workspace.LOOKING, Tool.of(review_verdict)])
+CALLS = Table[Reviewer]([*workspace.LOOKING, Call.of(review_verdict)])
 
 
 async def review(run: Run, finding: Finding) -> Review:
     """Raises `PreludeError` when no verdict was reached."""
-    job, model, role = run.job, run.options.model, f"review of {finding.id}"
+    job, model, label = run.job, run.options.model, f"review of {finding.id}"
     assert model
-    reviewer, project = Reviewer(job, role), job.project
+    reviewer, project = Reviewer(job, label), job.project
     scripts = {
         path: File(evidence.fetch(project, sha), executable=True) for path, sha in finding.files.items()
     }
@@ -80,23 +81,23 @@ async def review(run: Run, finding: Finding) -> Review:
         reviewer.calls += 1
         if reviewer.calls > MAX_CALLS and name != "review_verdict":
             raise UsageError("You have had all your calls. Give your review_verdict now.")
-        return await TOOLS.call(reviewer, name, arguments)
+        return await CALLS.call(reviewer, name, arguments)
 
     conversation = Conversation(
         model=model,
         system=SYSTEM,
         opening=[{"type": "text", "text": _dossier(finding, scripts, list(proofs))}],
-        tools=TOOLS.describe(),
+        tools=CALLS.describe(),
         call=call,
         finished=lambda: reviewer.review is not None or reviewer.calls > MAX_CALLS + 3,
-        redact=run.journal.redactor.known,
+        redact=run.job.redactor.known,
     )
     deadline = asyncio.get_running_loop().time() + run.clock.left
     gateway = Gateway(job.settings, model, run.budget, share=1, deadline=deadline)
-    reach: Literal["scope", "reading"] = "scope" if finding.writes else "reading"
-    async with Workbench(job, role, reach) as reviewer.workbench, reviewer.taking_calls():
+    workbench = Workbench(run.testbed, Role.REVIEWER, "scope" if finding.writes else "reading", label)
+    async with workbench as reviewer.workbench, reviewer.taking_calls():
         await reviewer.workbench.sandbox.put(proofs | scripts)
-        ending = await converse(job.runtime, await job.image("agent"), gateway, conversation, role)
+        ending = await converse(job.agent_sandbox, gateway, conversation)
     if reviewer.review is None:
         raise InfrastructureError(
             "The reviewer gave no verdict." if ending.kind == "finished" else ending.detail

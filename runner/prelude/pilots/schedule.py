@@ -1,54 +1,159 @@
-"""How a sweep shares its time among its tools. No I/O."""
+"""What a sweep does next, as a function of its tools, its findings and its time. No I/O.
+
+The sweep asks again after every step, so an estimate that was wrong costs no more than that step.
+
+1. Findings that need a verdict get it, the most severe first. Only a main tool's first turn goes before.
+2. Tools take turns, with a share of the time by weight. Each has one before any has a second.
+3. Findings that can do without a verdict come last, and take at most a fifth of the time from the tools.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from prelude.pilots.shipped_tool import ShippedTool
+from prelude.knowledge.tools import Tool
+from prelude.project.records import SEVERITIES, Severity
 
-# Of the time that falls to a tool, this much is its own. The rest is for rerunning what it finds.
-OWN_SHARE, DEVICE_SHARE, MAX_RERUN_SECONDS = 0.55, 0.4, 120
-# A tool joins the plan only if each one before it can have this much.
+# The part of the time that may stay unused while a tool has work left, and the most seconds that does.
+UNUSED_SHARE, MAX_UNUSED_SECONDS = 0.1, 30
+OPTIONAL_SHARE, MAIN_SHARE = 0.2, 0.6
+# Each rerun on a device waits for its turn there, and for a reset.
+DEVICE_RERUN_SHARE, MAX_RERUN_SECONDS = 0.6, 120
+# A tool joins a round only if each one before it can have this much.
 FAIR_SECONDS = 30
 # With less, a main tool could not even start.
 LEAST_MAIN_SECONDS = 8
+LEAST_TURN_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class Turn:
-    tool: ShippedTool
-    weight: int
-    least_seconds: int
-    """With less than this, reruns included, it would only get started."""
-    own_share: float = OWN_SHARE
-    finding_seconds: float = 3
-    """About how long one of its findings takes to verify, until that has been measured."""
+class Pending:
+    """A tool that has work left."""
+
+    tool: Tool
     main: bool = False
     """Whether a run without it has not tested the target."""
-    browses: bool = False
-    """It is a main tool for a target that answers with a page."""
+    fits: bool = False
+    """False until it has been asked."""
+    turns: int = 0
+
+    @property
+    def is_owed(self) -> bool:
+        return self.main and not self.turns
+
+    @property
+    def least(self) -> float:
+        return self.tool.declared.min_seconds
 
 
-def has_room(planned: Sequence[Turn], turn: Turn, seconds: float) -> bool:
-    needed = sum(max(each.least_seconds, FAIR_SECONDS) for each in planned) + turn.least_seconds
-    return not planned or needed <= seconds
+@dataclass(frozen=True)
+class Waiting:
+    """A finding that has not been rerun."""
+
+    id: str
+    severity: Severity
+    seconds: float
+    optional: bool = False
+    """Whether the run's outcome is the same without its verdict."""
 
 
-def allot(turn: Turn, later: Sequence[Turn], left: float, backlog: float = 0) -> float | None:
-    """The seconds for a tool and its reruns, or None when too few are left.
+@dataclass(frozen=True)
+class Situation:
+    total: float
+    left: float
+    tools: Sequence[Pending]
+    """In their declared order."""
+    findings: Sequence[Waiting] = ()
+    replays: float = 0
+    """The seconds that stored defects still need after the sweep."""
+    spent_on_optional: float = 0
+    device: bool = False
 
-    `backlog` is what the findings that wait for a verdict will take. They get up to half of what is left.
-    """
-    free = left - min(backlog, left / 2)
-    kept = min(sum(each.least_seconds for each in later if each.main), free * 0.6)
-    share = free * turn.weight / sum(each.weight for each in (turn, *later))
-    seconds = min(max(share, turn.least_seconds), free - kept)
-    if turn.main:
-        return seconds if seconds >= min(turn.least_seconds, LEAST_MAIN_SECONDS) else None
-    return seconds if seconds >= turn.least_seconds else None
+
+@dataclass(frozen=True)
+class Ask:
+    pending: Pending
 
 
-def own_seconds(turn: Turn, seconds: float, *, device: bool) -> float:
-    if device:
-        # Each rerun waits for its turn on the device, and for a reset.
-        return max(seconds * DEVICE_SHARE, 1)
-    return max(seconds * turn.own_share, seconds - MAX_RERUN_SECONDS, 1)
+@dataclass(frozen=True)
+class Work:
+    pending: Pending
+    seconds: float
+    squeezed: bool
+    """It gets less than it asks for, since the time would otherwise go unused."""
+
+
+@dataclass(frozen=True)
+class Verify:
+    findings: tuple[Waiting, ...]
+    seconds: float
+    """After this long no further one is begun."""
+
+
+def next_step(now: Situation) -> Ask | Work | Verify | None:
+    """None when the sweep is over."""
+    if now.left <= 0:
+        return None
+    needed = [each for each in now.findings if not each.optional]
+    optional = [each for each in now.findings if each.optional]
+    owed = [each for each in now.tools if each.is_owed]
+    free = now.left - min(now.replays, now.left / 2 if owed else now.left)
+    if needed:
+        kept = min(sum(max(each.least, FAIR_SECONDS) for each in owed), now.total * MAIN_SHARE)
+        if now.left > kept:
+            return Verify(most_severe(needed), now.left - kept)
+        step = _turn(now, owed, free - min(seconds_for(needed), free / 2))
+        return step or Verify(most_severe(needed), now.left)
+    allowed = max(now.total * OPTIONAL_SHARE - now.spent_on_optional, 0)
+    held = 0 if owed else min(seconds_for(optional), allowed, free)
+    if step := _turn(now, now.tools, free - held):
+        return step
+    if not optional:
+        return None
+    if now.tools and held:
+        return Verify(most_severe(optional), held)
+    seconds = free - optional[0].seconds
+    return Verify(most_severe(optional), seconds) if seconds > 0 else None
+
+
+def most_severe(findings: Sequence[Waiting]) -> tuple[Waiting, ...]:
+    top = min((each.severity for each in findings), key=SEVERITIES.index)
+    return tuple(each for each in findings if each.severity == top)
+
+
+def seconds_for(findings: Sequence[Waiting]) -> float:
+    return sum(each.seconds for each in findings)
+
+
+def _turn(now: Situation, tools: Sequence[Pending], free: float) -> Ask | Work | None:
+    able = [each for each in tools if not each.is_owed or free >= min(each.least, LEAST_MAIN_SECONDS)]
+    unused = now.total * UNUSED_SHARE
+    is_late = free <= min(unused, MAX_UNUSED_SECONDS)
+    ready = [each for each in able if each.is_owed or (each.least <= free and not is_late)]
+    if not (players := _round(ready, free) or (_round(able, free) if free > unused else [])):
+        return None
+    # The main ones first, since their answers decide how much room the others have.
+    if unasked := sorted((each for each in players if not each.fits), key=lambda each: not each.main):
+        return Ask(unasked[0])
+    first, *later = players
+    kept = min(sum(each.least for each in later if each.is_owed), free * MAIN_SHARE)
+    share = free * first.tool.declared.weight / sum(each.tool.declared.weight for each in players)
+    seconds = min(max(share, first.least), free - kept)
+    if now.device:
+        own = seconds * (1 - DEVICE_RERUN_SHARE)
+    else:
+        own = max(seconds * (1 - first.tool.declared.rerun_share), seconds - MAX_RERUN_SECONDS)
+    squeezed = not first.is_owed and seconds < max(first.least, LEAST_MAIN_SECONDS)
+    return Work(first, min(max(own, LEAST_TURN_SECONDS), now.left), squeezed)
+
+
+def _round(tools: Sequence[Pending], free: float) -> list[Pending]:
+    """Of those that have had the fewest turns, as many as the time has room for."""
+    fewest = min((each.turns for each in tools), default=0)
+    due = [each for each in tools if each.turns == fewest]
+    chosen = [each for each in due if each.is_owed]
+    taken = sum(max(each.least, FAIR_SECONDS) for each in chosen)
+    for each in due:
+        if not each.is_owed and (not chosen or taken + each.least <= free):
+            chosen.append(each)
+            taken += max(each.least, FAIR_SECONDS)
+    return [each for each in due if each in chosen]

@@ -1,142 +1,208 @@
-"""The pilot with no model: runs the shipped tools that fit the target, one after another."""
+"""The pilot with no model: runs the tools that declare themselves for the target, as `schedule` says."""
 
 import asyncio
+from collections import Counter
 from dataclasses import replace
 
 from prelude.errors import InfrastructureError
+from prelude.knowledge.tools import Tool
 from prelude.pilots import schedule
-from prelude.pilots.schedule import Turn
-from prelude.pilots.shipped_tool import API_SWEEP, ShippedTool
-from prelude.project.records import NotTested
+from prelude.pilots.schedule import Ask, Pending, Situation, Verify, Waiting, Work
+from prelude.pilots.tool_process import ToolProcess
+from prelude.project.records import DEFECTS, Finding, NotTested
 from prelude.run.run import Run
+from prelude.text import count
 
 LOOK_SECONDS = 0.1
-
-# The most fruitful first: time that a tool leaves goes to those after it, and a short run drops the last.
-ROUTES = {
-    "http": [
-        # Its scripts are a few requests each.
-        Turn(API_SWEEP, 6, 0, own_share=0.8, main=True),
-        Turn(ShippedTool("rest-api", "api-logic", "The API logic checks"), 5, 30),
-        Turn(ShippedTool("graphql", "graphql-sweep", "The GraphQL sweep"), 3, 15),
-        Turn(ShippedTool("web", "security-check", "The security checks"), 2, 15),
-        # Each of its reruns starts a browser.
-        Turn(ShippedTool("web", "web-crawl", "The web crawl"), 7, 45, 0.45, finding_seconds=10, browses=True),
-        Turn(ShippedTool("rest-api", "load", "The load test", load=True), 2, 20),
-    ],
-    "cli": [Turn(ShippedTool("cli", "cli-sweep", "The command sweep"), 1, 0, main=True)],
-    "android": [
-        Turn(ShippedTool("android", "apk-static", "The static checks"), 1, 0),
-        Turn(ShippedTool("android", "app-sweep", "The sweep on the device"), 6, 0, main=True),
-    ],
-    "windows": [
-        Turn(ShippedTool("windows-desktop", "pe-static", "The static checks"), 1, 0),
-        Turn(ShippedTool("windows-desktop", "exe-sweep", "The sweep on Windows"), 6, 0, main=True),
-    ],
-}
+# Beside a tool that works on, reruns begin in batches of this long, so that a graver finding need not wait.
+BATCH_SECONDS = 10
+USUAL_RERUN_SECONDS = 3
+# So often may a tool say that it has work left, and yet hand back half its time.
+MAX_STALLS = 3
+MAX_NAMED = 10
+MORE_TIME = "Allow more with --max-time."
 
 
 async def drive(run: Run) -> None:
     if run.order.goal:
         why = "A sweep has no model, so it could not pursue the goal. It ran its usual checks."
-        run.progress(note=why, not_tested=[NotTested(what=f"The goal: {run.order.goal}", why=why)])
+        run.progress.add(note=why, not_tested=[NotTested(what=f"The goal: {run.order.goal}", why=why)])
     if run.target.needs_approval:
         # A tool plans by what it may do, so production is asked about before any starts.
-        run.target.aim(approved=await run.job.approve_production())
+        run.target.follow_scope(approved=await run.job.approve_production())
         await run.workbench.renew()
-    run.progress("outline")
-    planned, spare = await _plan(run)
-    for at, turn in enumerate(planned):
-        await _take_turn(run, turn, planned[at + 1 :], first=not at)
-    # Tools often end early, which makes room for those that had none.
-    for turn in spare:
-        if run.clock.left < turn.least_seconds:
-            _leave_out(run, turn)
-        elif not await _objection(run, turn):
-            await _take_turn(run, turn, [])
+    run.progress.add("outline")
+    for why in run.learning.skills.broken[:MAX_NAMED]:
+        run.progress.fall_short(f"A tool of the sweep could not be loaded. {why}")
+    await _Sweep(run).drive()
 
 
-async def _plan(run: Run) -> tuple[list[Turn], list[Turn]]:
-    """The tools that fit the target and the time, and those that were not asked for want of time."""
-    route, objections = ROUTES[run.target.kind], []
-    planned: dict[int, Turn] = {}
-    spare = []
-    # Someone who names a spec means the API, and the demo is a short look at the shop's.
-    browse = not (run.options.spec or run.target.is_demo)
-    for at, turn in sorted(
-        enumerate(route), key=lambda each: not (each[1].main or (browse and each[1].browses))
-    ):
-        if not (
-            turn.main
-            or (browse and turn.browses)
-            or schedule.has_room([*planned.values()], turn, run.clock.left)
-        ):
-            spare.append(turn)
-        elif objection := await _objection(run, turn):
-            objections.append(objection)
-        else:
-            # Asking whether it fits has shown the host what the target answers with.
-            main = turn.main or (turn.browses and browse and run.target.is_page) or not planned
-            if main or schedule.has_room([*planned.values()], turn, run.clock.left):
-                planned[at] = replace(turn, main=main)
+class _Sweep:
+    def __init__(self, run: Run) -> None:
+        self._run, self._loop = run, asyncio.get_running_loop()
+        self._pending: dict[Tool, Pending] = {}
+        self._objections: list[str] = []
+        self._stalls = Counter[Tool]()
+        self._last: Tool | None = None
+        self._has_main, self._spent_on_optional = False, 0.0
+        # Someone who names a spec means the API, and the demo is a short look at the shop's.
+        wants_pages = not (run.options.spec or run.target.facts.practice)
+        for tool in run.learning.skills.tools_for(run.target.facts.kind):
+            if tool.deprecated:
+                self._object(tool, f"It is deprecated: {tool.deprecated}")
             else:
-                spare.append(turn)
-    if not planned:
-        raise InfrastructureError(f"No shipped tool fits the target. {objections[0]}")
-    return [planned[at] for at in sorted(planned)], spare
+                main = tool.declared.main or (tool.declared.main_for_pages and wants_pages)
+                self._pending[tool] = Pending(tool, main)
+        self._processes = {tool: ToolProcess(run, tool) for tool in self._pending}
 
+    async def drive(self) -> None:
+        try:
+            while step := schedule.next_step(self._situation()):
+                match step:
+                    case Ask():
+                        await self._ask(step.pending)
+                    case Work():
+                        await self._work(step)
+                    case Verify():
+                        self._run.progress.add("verify")
+                        await self._verify(step)
+        finally:
+            for tool in self._pending:
+                self._processes[tool].report_gaps()
+        if not (self._has_main or self._pending):
+            raise InfrastructureError(
+                " ".join(["No tool of the sweep fits the target.", *self._objections[:1]])
+            )
+        self._leave_the_rest()
 
-async def _objection(run: Run, turn: Turn) -> str | None:
-    if objection := await turn.tool.objection(run):
-        run.progress(not_tested=[NotTested(what=turn.tool.title, why=objection)])
-    return objection
+    def _situation(self) -> Situation:
+        run = self._run
+        unreplayed = sum(each.is_carried and each.unproved == "not-reached" for each in run.findings.all)
+        return Situation(
+            total=run.clock.seconds,
+            left=run.clock.left,
+            tools=list(self._pending.values()),
+            findings=self._waiting(),
+            replays=unreplayed * run.findings.rerun_seconds(USUAL_RERUN_SECONDS),
+            spent_on_optional=self._spent_on_optional,
+            device=bool(run.target.device),
+        )
 
+    def _waiting(self) -> list[Waiting]:
+        findings = self._run.findings
+        usual = {
+            name: tool.declared.rerun_seconds
+            for tool, process in self._processes.items()
+            for name in process.findings
+        }
+        paces = {each: findings.rerun_seconds(each) for each in {USUAL_RERUN_SECONDS, *usual.values()}}
+        # While a low finding could still fail the run, one of them at a time needs its verdict.
+        optional = {each.id for each in self._slight()[0 if self._is_decided() else 1 :]}
+        return [
+            Waiting(
+                each.id, each.severity, paces[usual.get(each.id, USUAL_RERUN_SECONDS)], each.id in optional
+            )
+            for each in findings.waiting
+        ]
 
-async def _take_turn(run: Run, turn: Turn, later: list[Turn], *, first: bool = False) -> None:
-    seconds = schedule.allot(turn, later, run.clock.left, run.findings.backlog(turn.finding_seconds))
-    if seconds is None:
-        _leave_out(run, turn)
-        return
-    until = asyncio.get_running_loop().time() + seconds
-    run.progress("execute")
-    try:
-        if not first:
-            await run.target.renew()
-        await _run_and_verify(run, turn, schedule.own_seconds(turn, seconds, device=bool(run.target.device)))
-    except InfrastructureError as error:
-        # One tool's failure makes the run incomplete, and need not cost it the others.
+    def _slight(self) -> list[Finding]:
+        """The low findings that wait, but for stored defects. With a model, a suggestion needs time too."""
+        waiting = [] if self._run.options.model else self._run.findings.waiting
+        return [each for each in waiting if each.severity == "low" and each.history == "new"]
+
+    def _is_decided(self) -> bool:
+        """Whether one more low defect would leave the exit code as it is."""
+        failing = (each.verdict in DEFECTS and each.known is None for each in self._run.findings.all)
+        return self._run.options.fail_on != "low" or any(failing)
+
+    async def _ask(self, pending: Pending) -> None:
+        tool = pending.tool
+        if objection := await self._processes[tool].objection():
+            del self._pending[tool]
+            self._object(tool, objection)
+            return
+        # Asking it has shown the host what the target answers with.
+        main = tool.declared.main or (pending.main and self._run.target.is_page) or not self._has_main
+        self._pending[tool], self._has_main = replace(pending, fits=True, main=main), True
+
+    def _object(self, tool: Tool, why: str) -> None:
+        self._objections.append(why)
+        self._run.progress.add(not_tested=[NotTested(what=tool.title, why=why)])
+
+    async def _work(self, step: Work) -> None:
+        run, tool = self._run, step.pending.tool
+        process = self._processes[tool]
+        run.progress.add("execute")
+        try:
+            if self._last not in (None, tool):
+                await run.target.renew()
+            self._last, halfway = tool, self._loop.time() + step.seconds / 2
+            await self._work_and_verify(step, halfway)
+            self._stalls[tool] += self._loop.time() < halfway
+        except InfrastructureError as error:
+            await run.target.check()
+            process.work_left = False
+            if step.squeezed:
+                process.add_gap(f"It had only {step.seconds:.0f} s. {error}")
+            else:
+                # One tool's failure makes the run incomplete, and need not cost it the others.
+                run.progress.fall_short(str(error))
+        if process.work_left and self._stalls[tool] < MAX_STALLS:
+            self._pending[tool] = replace(step.pending, turns=step.pending.turns + 1)
+        else:
+            if process.work_left:
+                process.add_gap("It had work left, but kept handing back the time that it was given.")
+            process.report_gaps()
+            del self._pending[tool]
         await run.target.check()
-        run.state.reasons.append(run.journal.redactor.text(str(error)))
-    await run.target.check()
-    if run.findings.unverified:
-        run.progress("verify")
-        # What is slight may wait for the end, so that it does not take the next tool's time.
-        await run.findings.verify(until=until)
 
+    async def _work_and_verify(self, step: Work, halfway: float) -> None:
+        """Where the two cannot disturb each other, findings are rerun while their tool works on."""
+        run, tool, stopped = self._run, step.pending.tool, False
+        process = self._processes[tool]
+        working = asyncio.create_task(process.take_turn(step.seconds))
+        try:
+            while not working.done():
+                # Even apart they share the processors, which a load test's timings would show.
+                if run.target.reruns_apart and not tool.declared.load and (waiting := self._waiting()):
+                    only = {each.id for each in schedule.most_severe(waiting)}
+                    until = min(self._loop.time() + BATCH_SECONDS, halfway + step.seconds / 2)
+                    await run.findings.verify(only=only, until=until)
+                needed = schedule.seconds_for([each for each in self._waiting() if not each.optional])
+                if (
+                    needed > run.clock.left
+                    and self._loop.time() > halfway
+                    and not (stopped or working.done())
+                ):
+                    stopped = True
+                    process.add_gap(f"It was ended early, to verify what it had found. {MORE_TIME}")
+                    await process.interrupt()
+                await asyncio.wait([working], timeout=LOOK_SECONDS)
+            await working
+        finally:
+            working.cancel()
+            await asyncio.gather(working, return_exceptions=True)
 
-async def _run_and_verify(run: Run, turn: Turn, seconds: float) -> None:
-    """Where the two cannot disturb each other, findings are rerun while their tool works on."""
-    loop, tool = asyncio.get_running_loop(), turn.tool
-    working, halfway, stopped = asyncio.create_task(tool.run(run, seconds)), loop.time() + seconds / 2, False
-    try:
-        while not working.done():
-            # Even apart they share the processors, which a load test's timings would show.
-            if run.target.reruns_apart and not tool.load and run.findings.unverified:
-                await run.findings.verify(until=halfway + seconds / 2)
-            crowded = run.findings.backlog(turn.finding_seconds) > run.clock.left
-            if crowded and loop.time() > halfway and not (stopped or working.done()):
-                stopped = True
-                why = "It was ended early, to verify what it had found. Allow more with --max-time."
-                run.progress(not_tested=[NotTested(what=f"{tool.title}, in part", why=why)])
-                await tool.interrupt(run)
-            await asyncio.wait([working], timeout=LOOK_SECONDS)
-        await working
-    finally:
-        working.cancel()
+    async def _verify(self, step: Verify) -> None:
+        began = self._loop.time()
+        await self._run.findings.verify(only={each.id for each in step.findings}, until=began + step.seconds)
+        if step.findings[0].optional:
+            self._spent_on_optional += self._loop.time() - began
 
-
-def _leave_out(run: Run, turn: Turn) -> None:
-    why = "There was no time for it. Allow more with --max-time."
-    run.progress(not_tested=[NotTested(what=turn.tool.title, why=why)])
-    if turn.main:
-        run.state.reasons.append(f"{turn.tool.title}, the main tool for this target, never ran. {why}")
+    def _leave_the_rest(self) -> None:
+        run, why = self._run, f"There was no time for it. {MORE_TIME}"
+        for pending in self._pending.values():
+            title = pending.tool.title
+            if pending.turns:
+                run.progress.add(not_tested=[NotTested(what=f"The rest of its work: {title}", why=why)])
+                continue
+            run.progress.add(not_tested=[NotTested(what=title, why=why)])
+            if pending.main:
+                run.progress.fall_short(f"{title}, the main tool for this target, never ran. {why}")
+        if self._is_decided() and (slight := self._slight()):
+            for finding in slight:
+                run.findings.leave_unproved(finding, f"There was no time to rerun it. {MORE_TIME}")
+            what = f"The reruns of {count(len(slight), 'low finding')}, now listed among the suggestions"
+            run.progress.add(
+                not_tested=[NotTested(what=what, why=f"There was no time for them. {MORE_TIME}")]
+            )

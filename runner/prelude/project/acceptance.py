@@ -1,5 +1,6 @@
 """A person's acceptance of a defect as known."""
 
+from prelude import target_forms
 from prelude.errors import UsageError
 from prelude.project import lookup, memory, reproduction
 from prelude.project.defects import Defect
@@ -22,7 +23,9 @@ def record(project: Project, name: str, reason: str | None) -> Defect:
             state, finding, target = in_run.state, in_run.finding, lookup.target_of(in_run.state)
             kept = stored.get(finding.fingerprint, target)
             # A run stores its new defects only at its end.
-            early = state.status == "running" and not state.target.strip().lower().startswith("demo:")
+            early = (
+                state.status == "running" and target_forms.parse(state.target).form is not target_forms.DEMO
+            )
             if not kept and early and finding.verdict in DEFECTS:
                 finding = reproduction.described(project, state, finding)
                 kept = stored.keep(finding, target, state.id, reproduction.arguments(project, state))

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, field_validator
 
-from prelude import storage
+from prelude import storage, target_forms
 from prelude.project.folder import Project
 from prelude.scope import BadUrl, parse_url
 
@@ -71,14 +71,13 @@ class Aliases:
 
 def canonical(name: str) -> str:
     """One spelling for all the ways to name a target on the command line."""
-    kind, _, rest = (name := name.strip()).partition(":")
-    match kind.lower():
-        case "http" | "https":
-            with contextlib.suppress(BadUrl):
-                return str(parse_url(name)).removesuffix("/")
-        case "image" if not _IMAGE_ID.fullmatch(rest.strip()):
-            repository = re.sub(r":[^/:]*$", "", rest.strip().partition("@")[0])
-            return f"image:{_DEFAULT_REGISTRY.sub('', repository)}"
-        case "image" | "cli":
-            return f"{kind.lower()}:{' '.join(rest.split())}"
+    form, name, rest = target_forms.parse(name.strip())
+    if form is target_forms.URL:
+        with contextlib.suppress(BadUrl):
+            return str(parse_url(name)).removesuffix("/")
+    if form is target_forms.IMAGE and not _IMAGE_ID.fullmatch(rest):
+        repository = re.sub(r":[^/:]*$", "", rest.partition("@")[0])
+        return f"image:{_DEFAULT_REGISTRY.sub('', repository)}"
+    if form in (target_forms.IMAGE, target_forms.COMMAND):
+        return f"{name.partition(':')[0].lower()}:{' '.join(rest.split())}"
     return name

@@ -4,7 +4,6 @@ An edit breaks the chain. A cut tail does not, so every report carries the hash 
 must still be there.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -16,7 +15,7 @@ from typing import Any, BinaryIO
 
 from pydantic import BaseModel
 
-from prelude import storage
+from prelude import locks, storage
 from prelude.errors import InfrastructureError, UsageError
 from prelude.project.folder import Project
 
@@ -50,7 +49,7 @@ def append(project: Project, run: str, event: str, **details: object) -> str:
     path = project.path("audit.jsonl")
     try:
         with open(path, "a+b", opener=storage.for_owner) as log:
-            fcntl.flock(log, fcntl.LOCK_EX)
+            locks.wait_for(log)
             end = log.seek(0, os.SEEK_END)
             last = _line_before(log, end)
             if last and not last.endswith(b"\n"):

@@ -5,7 +5,6 @@ Every change is made under one lock, to what is on disk at that moment, so that 
 """
 
 import contextlib
-import fcntl
 import hashlib
 import re
 import secrets
@@ -14,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from prelude import storage
+from prelude import locks, storage
 from prelude.errors import UsageError
 from prelude.project import evidence
 from prelude.project.aliases import Aliases, TargetName, canonical
@@ -162,7 +161,7 @@ def locked(project: Project) -> Iterator[Memory]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            locks.wait_for(lock)
             yield (memory := Memory(project))
             if memory.all and not (attributes := project.path("findings", ".gitattributes")).exists():
                 storage.write_atomically(attributes, ATTRIBUTES)

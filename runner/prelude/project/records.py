@@ -21,7 +21,6 @@ Phase = Literal["intake", "outline", "execute", "verify", "report", "retro"]
 Pilot = Literal["agent", "sweep", "external"]
 Verdict = Literal["confirmed", "reproduced", "rejected", "flaky", "not-reproduced", "error", "suggestion"]
 Answer = Literal["violated", "held", "inconclusive"]
-TargetKind = Literal["http", "cli", "android", "windows"]
 History = Literal["new", "still-open", "regression", "fixed"]
 Unproved = Literal["not-reached", "error", "out-of-scope", "flaky"]
 BlindSpot = Literal[
@@ -285,7 +284,7 @@ class RunState(BaseModel):
     target: str
     target_identity: str | None = None
     """What an app calls itself in every build."""
-    kind: TargetKind = "http"
+    kind: str = Field("http", pattern=r"^[a-z][a-z0-9-]{0,39}$")
     goal: str | None = None
     pilot: Pilot
     created: datetime | None = None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from prelude import storage
+from prelude import storage, target_forms
 from prelude.errors import UsageError
 from prelude.project import evidence
 from prelude.project.aliases import canonical
@@ -90,7 +90,7 @@ def arguments(project: Project, state: RunState, stored_target: str | None = Non
 
     target: str | None = inside(state.target) if os.path.isabs(state.target) else state.target
     # A scope vouches for the stored address. Nothing does for an image or a file.
-    is_url = canonical(state.target).startswith(("http://", "https://"))
+    is_url = target_forms.parse(state.target).form is target_forms.URL
     if is_url and scope and canonical(stored_target or state.target) == canonical(state.target):
         target = None
     named = [

@@ -1,7 +1,6 @@
 """A run's folder. Each change is on disk before it is acknowledged, so a crash loses no finding."""
 
 import contextlib
-import fcntl
 import os
 import re
 import secrets
@@ -12,7 +11,7 @@ from typing import BinaryIO, Self
 
 from pydantic import BaseModel
 
-from prelude import storage
+from prelude import locks, storage
 from prelude.errors import UsageError
 from prelude.project.folder import Project
 from prelude.project.records import Finding, RunState
@@ -73,8 +72,7 @@ class RunFolder:
         lock = open(path, "ab", opener=storage.for_owner)  # noqa: SIM115
         # `is_live` holds the lock for an instant, so one failure does not mean that the run is live.
         for _ in range(50):
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if locks.take(lock):
                 return lock
             time.sleep(0.002)
         lock.close()
@@ -90,10 +88,9 @@ class RunFolder:
     def is_live(self) -> bool:
         try:
             with self.project.path("runs", self.id, "lock").open("rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+                return not locks.take(lock, shared=True)
+        except OSError:
+            return False
 
     def save_state(self, state: RunState) -> None:
         log = self._path("findings.jsonl")

@@ -1,5 +1,4 @@
-"""A run, from its order to its report.
+"""A run's life, from its order to its report, and the jobs that are not runs: `exec` and `replay`.
 
-`boundary` joins sandboxes, the proxy and the logs for any job. A `Run` adds a target, a workbench and
-findings, and is driven through the one tool table in `tools`, whoever the pilot is.
+A `Run` adds a workbench and findings to a testbed. Whoever the pilot is, it acts through `calls`.
 """

@@ -1,4 +1,4 @@
-"""What a tool call needs of its caller, whether that is a run's pilot or a finding's reviewer."""
+"""What a call needs of its caller, whether that is a run's pilot or a finding's reviewer."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ class Caller:
     def __init__(self, job: Job, caller: str) -> None:
         self.job, self.caller = job, caller
         self.id, self.events, self.journal = job.id, job.events, job.journal
-        self.open_to_tools = False
+        self.open_to_calls = False
         self._calls: set[asyncio.Task[object]] = set()
 
     def track(self, call: asyncio.Task[object]) -> None:
@@ -24,11 +24,11 @@ class Caller:
     @contextlib.asynccontextmanager
     async def taking_calls(self) -> AsyncIterator[None]:
         """No tracked call outlives this."""
-        self.open_to_tools = True
+        self.open_to_calls = True
         try:
             yield
         finally:
-            self.open_to_tools = False
+            self.open_to_calls = False
             for call in self._calls:
                 call.cancel()
             await asyncio.gather(*self._calls, return_exceptions=True)

@@ -5,6 +5,7 @@ import os
 import posixpath
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
+from typing import Literal
 
 from prelude.errors import PreludeError, UsageError
 from prelude.job.job import Job
@@ -22,7 +23,7 @@ MAX_FROZEN_BYTES = 512 * 1024 * 1024
 PARALLEL_REVIEWS = 3
 MAX_CROWDING = 4
 
-Reviewer = Callable[[Finding], Awaitable[Review]]
+Reviewing = Callable[[Finding], Awaitable[Review]]
 
 
 class Findings:
@@ -30,7 +31,7 @@ class Findings:
         self.by_fingerprint = {finding.fingerprint: finding for finding in folder.load_findings()}
         self.earlier: dict[str, tuple[History, str | None]] = {}
         """By fingerprint, what finding a stored defect again means, and why it was accepted, if it was."""
-        self.reviewer: Reviewer | None = None
+        self.reviewer: Reviewing | None = None
         self._folder, self._job, self._target, self._verifier = folder, job, target, verifier
         self._frozen_bytes = 0
         self._turn = asyncio.Lock()
@@ -63,7 +64,7 @@ class Findings:
         timeout_s: int,
     ) -> Finding:
         """Recording the same defect again replaces it, which is how a pilot mends a script."""
-        redactor, project = self._job.journal.redactor, self._job.project
+        redactor, project = self._job.redactor, self._job.project
         repro = repro and _in_workspace(repro)
         frozen = {
             path: await self._take(workbench, path)
@@ -133,12 +134,9 @@ class Findings:
 
     def redacted(self, finding: Finding) -> Finding:
         """Without the secrets in what its reruns printed."""
-        clean = self._job.journal.redactor.model(finding)
+        clean = self._job.redactor.model(finding)
         printed = {name: getattr(clean, name) for name in ("reason", "attempts", "control")}
         return finding.model_copy(update=printed)
-
-    def backlog(self, usual: float) -> float:
-        return self.unverified * self.rerun_seconds(usual)
 
     def rerun_seconds(self, usual: float) -> float:
         """About how long a verdict will take that takes `usual` on a quiet machine."""
@@ -161,11 +159,11 @@ class Findings:
             if self.reviewer:
                 await self._review_all(self.reviewer, [each for each in self.all if each.awaits_review])
 
-    async def _review_all(self, reviewer: Reviewer, findings: Sequence[Finding]) -> None:
+    async def _review_all(self, reviewer: Reviewing, findings: Sequence[Finding]) -> None:
         slots = asyncio.Semaphore(PARALLEL_REVIEWS)
 
         async def review(finding: Finding) -> None:
-            redactor, update = self._job.journal.redactor, dict[str, object]()
+            redactor, update = self._job.redactor, dict[str, object]()
             try:
                 async with slots:
                     review = await reviewer(finding)
@@ -212,19 +210,35 @@ class Findings:
     def _judged(self, finding: Finding) -> None:
         if self._is_replaced(finding):
             return
-        redactor, finding = self._job.journal.redactor, self.redacted(finding)
-        if finding.verdict in DEFECTS and (log := self._target.logs().strip()) and not self._target.is_demo:
+        redactor, finding = self._job.redactor, self.redacted(finding)
+        if (
+            finding.verdict in DEFECTS
+            and (log := self._target.logs().strip())
+            and not self._target.facts.practice
+        ):
             finding.evidence["the target's log"] = evidence.keep(
                 self._job.project, redactor.text(log).encode()
             )
         self._store("verdict", finding, reason=finding.reason)
 
-    def _store(self, event: str, finding: Finding, **more: object) -> Finding:
+    def _store(
+        self, event: Literal["finding", "verdict", "review"], finding: Finding, **more: object
+    ) -> Finding:
         self._folder.save_finding(finding)
         self.by_fingerprint[finding.fingerprint] = finding
         brief = finding.model_dump(include={"id", "title", "severity", "where", "verdict", "history"})
         self._job.journal.audit(event, **brief, **more)
-        self._job.events.emit(event, **brief, reason=more.get("reason"), failed=more.get("failed", False))
+        self._job.events.emit(
+            {
+                "event": event,
+                "id": finding.id,
+                "title": finding.title,
+                "verdict": finding.verdict,
+                "history": finding.history,
+                "reason": str(more.get("reason") or ""),
+                "failed": bool(more.get("failed")),
+            }
+        )
         return finding
 
     async def _take(self, workbench: Sandbox, path: str) -> bytes:

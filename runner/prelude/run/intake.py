@@ -34,9 +34,8 @@ class Intake:
         if self._attended:
             self._reply = asyncio.get_running_loop().create_future()
             content = scope.scope.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-            self._events.emit(
-                "questions", questions=questions, scope=content, path=scope.path and str(scope.path)
-            )
+            path = str(scope.path) if scope.path else None
+            self._events.emit({"event": "questions", "questions": questions, "scope": content, "path": path})
             with contextlib.suppress(TimeoutError):
                 return await asyncio.wait_for(self._reply, min(seconds, WAIT_SECONDS))
         return None

@@ -30,8 +30,8 @@ _Result = TypeVar("_Result")
 
 
 class Learning:
-    def __init__(self, job: Job) -> None:
-        self.record = Knowledge()
+    def __init__(self, job: Job, before: Knowledge | None = None) -> None:
+        self.record = before or Knowledge()
         self._job = job
         self._set_aside: list[SetAside] = []
         self._base = KnowledgeBase(job.settings, self._set_aside.append)
@@ -168,14 +168,14 @@ class Learning:
             self._job.journal.audit("kb-tampering", **undone.details)
 
     def _warn(self, *warnings: str) -> None:
-        redact = self._job.journal.redactor.text
+        redact = self._job.redactor.text
         known = self.record.warnings
         known += [each for each in map(redact, warnings[:MAX_WARNINGS]) if each not in known]
         if len(warnings) > MAX_WARNINGS:
             known.append(f"{len(warnings) - MAX_WARNINGS:,} more were skipped. See `prelude kb status`.")
 
     def _announce(self) -> None:
-        self._job.events.emit("knowledge", **self.record.model_dump())
+        self._job.events.emit({"event": "knowledge", "state": self.record.state})
 
 
 def _explain(error: Exception) -> str:

@@ -14,8 +14,9 @@ from prelude.project.aliases import Aliases, TargetName
 from prelude.project.defects import Remembered
 from prelude.project.folder import Project
 from prelude.project.memory import Memory
-from prelude.project.records import DEFECTS, Finding, NotTested, RunState
+from prelude.project.records import DEFECTS, Finding, NotTested
 from prelude.run.findings import Findings
+from prelude.run.progress import Progress
 from prelude.targets import Target
 from prelude.text import count, one_line
 from prelude.verify import Verifier
@@ -25,11 +26,16 @@ MAX_NAMED = 5
 
 class Regressions:
     def __init__(
-        self, project: Project, target: Target, state: RunState, findings: Findings, verifier: Verifier
+        self, project: Project, target: Target, progress: Progress, findings: Findings, verifier: Verifier
     ) -> None:
         """The demo is no part of any project's memory."""
-        self._project, self._state, self._findings, self._verifier = project, state, findings, verifier
-        self._target = target
+        self._project, self._state, self._findings, self._verifier = (
+            project,
+            progress.state,
+            findings,
+            verifier,
+        )
+        self._target, self._progress = target, progress
         self._name: TargetName | None = None
         self._stored: dict[str, Remembered] = {}
         self._unreadable: list[str] = []
@@ -43,15 +49,16 @@ class Regressions:
 
     def carry(self) -> None:
         """Put the open defects among the run's findings, once."""
-        if self._name or self._target.is_demo:
+        if self._name or self._target.facts.practice:
             return
-        findings, stored, name = self._findings, Memory(self._project), self._target.name
+        findings, stored, name = self._findings, Memory(self._project), self._target.facts.name
         identity = None if self._target.identity == name else self._target.identity
-        if not identity and self._state.kind not in ("http", "cli"):
+        if not identity and self._target.facts.names_itself:
             # The app could not be inspected, so its file's name is all that there is to go by.
             meant = {each.defect.target_identity for each in stored.all if each.defect.target == name}
             identity = meant.pop() if len(meant) == 1 else None
-        self._name, self._state.target_identity = TargetName(name, identity), identity
+        self._name = TargetName(name, identity)
+        self._progress.identify(identity)
         self._stored, self._unreadable = stored.of(self._name), stored.damage
         self._unchecked = {name for name, each in self._stored.items() if each.defect.fixed_in}
         for fingerprint, each in self._stored.items():
@@ -124,13 +131,13 @@ class Regressions:
                     except (UsageError, OSError) as error:
                         # The report must still be written.
                         why = error.strerror if isinstance(error, OSError) else error
-                        state.reasons.append(f"The defect {finding.id} could not be stored. {why}")
+                        self._progress.fall_short(f"The defect {finding.id} could not be stored. {why}")
                 settled = [self._placed(stored, name, finding) for finding in settled]
         self._findings.put(settled)
-        state.reasons += [
-            f"A stored defect cannot be read, and may be this target's. {one_line(why, 600)}"
-            for why in self._unreadable[:MAX_NAMED]
-        ]
+        for damage in self._unreadable[:MAX_NAMED]:
+            self._progress.fall_short(
+                f"A stored defect cannot be read, and may be this target's. {one_line(damage, 600)}"
+            )
         return self._gaps(settled)
 
     async def _rerun(self, due: Sequence[Finding], seconds: float, overtime: float) -> None:

@@ -1,15 +1,15 @@
 """Makes a run that goes on from what an interrupted one stored."""
 
-from prelude.egress import RateLimiter
 from prelude.errors import UsageError
 from prelude.job.orders import ResumeOrder, TestOrder
+from prelude.job.spec import Resources
 from prelude.project import scopes
 from prelude.project.records import Options
 from prelude.project.runs import RunFolder
 from prelude.run.run import Run
 
 
-def resume(order: ResumeOrder, limiter: RateLimiter) -> Run:
+def resume(order: ResumeOrder, resources: Resources) -> Run:
     """It gets its whole time anew. What it has spent still counts against its cost cap."""
     folder = RunFolder.find(order.project, order.run)
     folder.claim().close()
@@ -21,8 +21,10 @@ def resume(order: ResumeOrder, limiter: RateLimiter) -> Run:
         order.settings.home, order.project, folder.id, state.terms
     ):
         raise UsageError(f"You did not start run {folder.id} from here, or it has been edited since.")
-    state.options = Options.model_validate(state.options.model_dump() | order.caps)
-    state.status, state.reasons, state.ended, state.audit = "running", [], None, None
+    options = Options.model_validate(state.options.model_dump() | order.caps)
+    state = state.model_copy(
+        update={"options": options, "status": "running", "reasons": [], "ended": None, "audit": None}
+    )
     given = {name: getattr(order, name) for name in ("settings", "project", "approve", "approval_timeout")}
     again = TestOrder(
         **given,
@@ -33,4 +35,4 @@ def resume(order: ResumeOrder, limiter: RateLimiter) -> Run:
         options=state.options,
         attended=order.attended,
     )
-    return Run(again, limiter, state)
+    return Run(again, resources, state)

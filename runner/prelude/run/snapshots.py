@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from prelude import storage
-from prelude.channel import Kind
+from prelude.channel import FrameKind
 from prelude.project.records import Digest
 from prelude.project.redaction import Redactor
 from prelude.project.runs import RunFolder
@@ -91,8 +91,8 @@ async def _list(sandbox: Sandbox) -> dict[str, str]:
     """Each file's mode, size and time, by name."""
     listing = bytearray()
 
-    async def add(kind: Kind, data: bytes) -> None:
-        listing.extend(data if kind is Kind.DATA else b"")
+    async def add(kind: FrameKind, data: bytes) -> None:
+        listing.extend(data if kind is FrameKind.DATA else b"")
 
     await sandbox.run(LIST, add, timeout=60, max_output=MAX_LISTING_BYTES)
     rows = (row.split(" ", 3) for row in listing.decode(errors="replace").split("\0")[:-1])

@@ -2,17 +2,18 @@
 
 import asyncio
 import contextlib
+import functools
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Self
 
-from prelude.channel import Kind
+from prelude.channel import FrameKind
 from prelude.egress import Gate
 from prelude.errors import InfrastructureError, PreludeError
-from prelude.job.job import Job
+from prelude.role import Reach, Role
 from prelude.sandbox import Capture, Exit, File, Sandbox
+from prelude.targets import Testbed
 from prelude.text import one_line
-from prelude.verify import Reach
 
 MOVE_SECONDS = 300
 
@@ -21,12 +22,15 @@ class Workbench:
     sandbox: Sandbox
     _gate: Gate
 
-    def __init__(self, job: Job, role: str, reach: Reach, skills: Mapping[str, File] = {}) -> None:
+    def __init__(
+        self, testbed: Testbed, role: Role, reach: Reach, label: str = "", skills: Mapping[str, File] = {}
+    ) -> None:
         self.commands: list[str] = []
         self.running: list[str] = []
         self.lost: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done when the sandbox has gone without being replaced."""
-        self._job, self._role, self._reach, self._skills = job, role, reach, skills
+        self._job, self._skills = testbed.job, skills
+        self._fresh = functools.partial(testbed.sandbox, role, reach, label)
         self._held = contextlib.AsyncExitStack()
         self._background: set[asyncio.Task[None]] = set()
         self._renewing = asyncio.Lock()
@@ -46,12 +50,12 @@ class Workbench:
     async def run(
         self,
         argv: Sequence[str],
-        on_output: Callable[[Kind, bytes], Awaitable[None]],
+        on_output: Callable[[FrameKind, bytes], Awaitable[None]],
         *,
         timeout: float | None,
         load: bool = False,
     ) -> Exit:
-        self._job.journal.audit("command", sandbox=self._role, argv=argv, load=load)
+        self._job.journal.audit("command", sandbox=self._gate.label, argv=argv, load=load)
         text = argv[2] if argv[:2] == ["bash", "-c"] else " ".join(argv)
         self.commands.append(text)
         self.running.append(text)
@@ -78,15 +82,15 @@ class Workbench:
 
     async def _replace(self, old: Sandbox | None) -> None:
         async with contextlib.AsyncExitStack() as stack:
-            sandbox, gate = await stack.enter_async_context(self._job.sandbox(self._role, self._reach))
+            sandbox, gate = await stack.enter_async_context(self._fresh())
             await sandbox.put(self._skills, seal="/skills")
             if old:
                 await _move_workspace(old, sandbox)
             self._job.journal.audit(
                 "sandbox",
-                role=self._role,
+                role=gate.label,
                 isolation=sandbox.isolation.model_dump(),
-                images=self._job.images,
+                images=dict(self._job.images),
             )
             self.sandbox, self._gate, before, self._held = sandbox, gate, self._held, stack.pop_all()
 
@@ -107,8 +111,8 @@ async def _move_workspace(old: Sandbox, new: Sandbox) -> None:
     """The archive is made in one sandbox and unpacked in the other. The host only passes it on."""
     pieces: asyncio.Queue[bytes] = asyncio.Queue(4)
 
-    async def pass_on(kind: Kind, data: bytes) -> None:
-        if kind is Kind.DATA and data:
+    async def pass_on(kind: FrameKind, data: bytes) -> None:
+        if kind is FrameKind.DATA and data:
             await pieces.put(data)
 
     async def pack() -> None:

@@ -7,23 +7,37 @@ used. Everything that comes out is validated and bounded in size and time. A dea
 """
 
 from prelude.sandbox.capacity import Capacity
-from prelude.sandbox.docker.runtime import DockerRuntime
 from prelude.sandbox.isolation import Isolation
 from prelude.sandbox.output import Capture, Excerpt, Exit, Lines
+from prelude.sandbox.runtime import (
+    ForeignImage,
+    ImageStore,
+    Layer,
+    LayerFailed,
+    OnProgress,
+    Runtime,
+    ServiceContainer,
+)
 from prelude.sandbox.sandbox import WORKSPACE, File, FileError, Sandbox, SandboxLost, is_plain_path
 
 __all__ = [
     "WORKSPACE",
     "Capacity",
     "Capture",
-    "DockerRuntime",
     "Excerpt",
     "Exit",
     "File",
     "FileError",
+    "ForeignImage",
+    "ImageStore",
     "Isolation",
+    "Layer",
+    "LayerFailed",
     "Lines",
+    "OnProgress",
+    "Runtime",
     "Sandbox",
     "SandboxLost",
+    "ServiceContainer",
     "is_plain_path",
 ]

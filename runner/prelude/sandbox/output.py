@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from prelude.channel import Kind
+from prelude.channel import FrameKind
 
 Cause = Literal["out-of-memory", "process-limit", "disk-full", "output-flood"]
 
@@ -58,8 +58,8 @@ class Capture:
     def truncated(self) -> bool:
         return bool(self.stdout.dropped or self.stderr.dropped)
 
-    async def add(self, kind: Kind, data: bytes) -> None:
-        (self.stderr if kind is Kind.STDERR else self.stdout).add(data)
+    async def add(self, kind: FrameKind, data: bytes) -> None:
+        (self.stderr if kind is FrameKind.STDERR else self.stdout).add(data)
 
 
 class Lines:

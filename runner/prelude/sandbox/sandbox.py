@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from prelude.channel import Channel, Duplex, Handler, Kind, Message, Stream
+from prelude.channel import Channel, Duplex, FrameKind, Handler, Message, Stream
 from prelude.errors import InfrastructureError, UsageError
 from prelude.sandbox.isolation import Inside, Isolation, Outside, assess
 from prelude.sandbox.output import Exit
@@ -24,7 +24,7 @@ WIND_UP_SECONDS = 10.0
 FLOOD_BYTES = 256 * 1024 * 1024
 MAX_LISTING_BYTES = 1024 * 1024
 
-OnOutput = Callable[[Kind, bytes], Awaitable[None]]
+OnOutput = Callable[[FrameKind, bytes], Awaitable[None]]
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
@@ -47,6 +47,8 @@ class _Done(BaseModel):
 
 
 class Sandbox:
+    """A disposable container, driven over its one channel. It is blank until `set_up`."""
+
     isolation: Isolation
 
     def __init__(self, channel: Channel, container: str) -> None:
@@ -104,7 +106,7 @@ class Sandbox:
             feeding = asyncio.create_task(_feed(stream, stdin))
             try:
                 printed = 0
-                while (frame := await stream.receive())[0] is not Kind.END:
+                while (frame := await stream.receive())[0] is not FrameKind.END:
                     printed += len(frame[1])
                     if max_output is not None and printed > max_output:
                         return Exit(exit_code=137, timed_out=False, cause="output-flood")

@@ -1,50 +1,31 @@
-"""What is under test, behind one interface: someone's server, one that Prelude starts, a command, an app."""
+"""What is under test, behind one interface: someone's server, one that Prelude starts, a command, an app.
 
-from pathlib import Path
+Guarantees: a target describes what it needs, and changes nothing of its job. A control run gets no part
+of it. `Testbed` alone puts a sandbox's spec together, from the user's inputs and the target.
+"""
 
+import pkgutil
+
+from prelude import target_forms
 from prelude.errors import UsageError
 from prelude.project.records import Options
-from prelude.scope import BadUrl, parse_url
-from prelude.targets.app import DeviceApp
-from prelude.targets.command import Command
-from prelude.targets.demo import demo
-from prelude.targets.image import ImageService
-from prelude.targets.remote import Remote
-from prelude.targets.target import Target, TargetLost
+from prelude.targets.target import Target, TargetFacts, TargetLost
+from prelude.targets.testbed import Testbed
 from prelude.text import one_line
 
-__all__ = ["Target", "TargetLost", "choose"]
+__all__ = ["Target", "TargetFacts", "TargetLost", "Testbed", "choose"]
 
 
 def choose(text: str, options: Options) -> Target:
     """The target that a command line names."""
-    target = _named(text, options)
-    target.seconds = options.max_time
-    return target
-
-
-def _named(text: str, options: Options) -> Target:
-    (kind, _, rest), port = text.strip().partition(":"), options.port
-    if port is not None and kind.lower() != "image":
+    named = target_forms.parse(text)
+    if options.port is not None and not (named.form and named.form.takes_port):
         raise UsageError("--port is only for an image: target. A URL holds its own port.")
-    if Path(text).is_absolute():
-        return DeviceApp(Path(text), options)
-    match kind.lower():
-        case "image":
-            if port is None:
-                raise UsageError("Say on which port the image serves HTTP, as in image:shop --port 8000.")
-            return ImageService(rest, port)
-        case "demo":
-            return demo(rest)
-        case "cli":
-            return Command(rest)
-        case "http" | "https":
-            try:
-                url = parse_url(text)
-            except BadUrl as error:
-                raise UsageError(f"The target is not a URL that Prelude can test: {error}.") from error
-            return Remote(str(url).removesuffix("/") if url.target == "/" else str(url))
-    raise UsageError(
-        f"Prelude cannot test {one_line(text)}. Give a URL that starts with http:// or https://, "
-        "such as http://localhost:8000, or an app's file, or cli:COMMAND, or image:NAME with --port."
-    )
+    if not named.form:
+        others = [form.usage for form in (target_forms.FILE, *target_forms.BY_PREFIX.values()) if form.usage]
+        raise UsageError(
+            f"Prelude cannot test {one_line(text)}. Give a URL that starts with http:// or https://, "
+            f"such as http://localhost:8000, or {', or '.join(others)}."
+        )
+    target: Target = pkgutil.resolve_name(named.form.maker)(named, options)
+    return target

@@ -2,35 +2,38 @@
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from prelude import device, shipped
-from prelude.channel import Stream
+from prelude.channel import Handler, Stream
 from prelude.device import App, Device, DeviceError, DeviceLost, NoDevice, requests
 from prelude.egress import Gate
 from prelude.errors import PreludeError, UsageError
 from prelude.job.device_host import DeviceHost
-from prelude.job.job import PILOT, Furnishing, Job
+from prelude.job.inputs import Inputs
+from prelude.job.job import Job
+from prelude.job.spec import Needs, SandboxSpec
 from prelude.project.coverage import Declared, Unit
 from prelude.project.records import Finding, NotTested, Options
 from prelude.project.scopes import ScopeFile
-from prelude.sandbox import WORKSPACE, File, Sandbox
-from prelude.targets.app_use import Visit
-from prelude.targets.target import Target, TargetLost
-from prelude.targets.watched_device import WatchedDevice
+from prelude.role import Reach, Role
+from prelude.sandbox import WORKSPACE, File
+from prelude.target_forms import Named
+from prelude.targets.target import Target, TargetFacts, TargetLost
 from prelude.text import one_line
-from prelude.verify import Reach
+from prelude.usage.app_use import Visit
+from prelude.usage.watched_device import WatchedDevice
 
 MAX_BYTES = 512 * 1024 * 1024
 COMMANDS = "/run/prelude/device"
 
 
 class DeviceApp(Target):
-    resets = True
-
-    def __init__(self, path: Path, options: Options) -> None:
+    def __init__(self, named: Named, options: Options) -> None:
+        path = Path(named.text)
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise UsageError(f"{path} is over {MAX_BYTES >> 20} MB, the most that an app may have.")
@@ -44,8 +47,11 @@ class DeviceApp(Target):
             else self._adapter.suffixes[0]
         )
         # The same whatever the file is called, so that a script holds for the next build too.
-        super().__init__(str(WORKSPACE / "target" / f"app{suffix}"))
-        self.kind, self.name, self.tools_image = self._adapter.platform, path.name, self._adapter.tools_image
+        address = str(WORKSPACE / "target" / f"app{suffix}")
+        super().__init__(
+            TargetFacts(self._adapter.platform, path.name, address, resets=True, names_itself=True)
+        )
+        self.needs = Needs(tools_image=self._adapter.tools_image)
         self._device: Device | None = None
         self._missing: str | None = None
         self._lost: DeviceLost | None = None
@@ -58,18 +64,18 @@ class DeviceApp(Target):
     @property
     def identity(self) -> str:
         own = self._device and self._device.identity
-        return f"{self.kind}:{own}" if own else self.name
+        return f"{self.facts.kind}:{own}" if own else self.facts.name
 
     def scope_for(self, given: ScopeFile | None) -> ScopeFile | None:
         return given
 
-    async def start(self, job: Job) -> None:
-        await super().start(job)
-        job.equip, self._host = self._equip, DeviceHost(job)
-        included = {name.removeprefix("include/"): file for name, file in job.included.items()}
+    async def start(self, job: Job, inputs: Inputs) -> None:
+        await super().start(job, inputs)
+        self._host = DeviceHost(job)
+        included = {name.removeprefix("include/"): file for name, file in inputs.included.items()}
         app = App(self._app.name, self._app.content, included, self._app.install_args, self._app.launch)
         self._device = await self._adapter.device(
-            self._host, app, job.settings.config.devices.get(self.kind, {})
+            self._host, app, job.settings.config.devices.get(self.facts.kind, {})
         )
         try:
             self.device = await self._device.acquire()
@@ -80,6 +86,17 @@ class DeviceApp(Target):
         job.journal.audit("device", **self.device.model_dump())
         await self._device.install()
         self._watched = WatchedDevice(self._device, self._host.perform)
+
+    def equip(self, spec: SandboxSpec) -> SandboxSpec:
+        command = File((shipped.IMAGES / "device" / "device.py").read_bytes(), executable=True)
+        files = {f"{COMMANDS}/device": command, f"{COMMANDS}/device.py": command}
+        spec = super().equip(spec).adding(env={"PYTHONPATH": COMMANDS}, path=[COMMANDS], files=files)
+        if spec.reach == "nothing":
+            return spec
+        return spec.adding(
+            files={self.facts.address: File(self._app.content), **self._inputs.included},
+            sockets={"device": functools.partial(self._socket, spec.reach)},
+        )
 
     async def conclude(self) -> None:
         if self._watched:
@@ -157,14 +174,7 @@ class DeviceApp(Target):
                 self._lost = DeviceLost(f"The device could not show whether the app starts. {error}")
 
     @contextlib.asynccontextmanager
-    async def _equip(self, sandbox: Sandbox, gate: Gate, reach: Reach) -> AsyncIterator[Furnishing]:
-        command = File((shipped.IMAGES / "device" / "device.py").read_bytes(), executable=True)
-        await sandbox.put({f"{COMMANDS}/device": command, f"{COMMANDS}/device.py": command})
-        env = {"PATH": await self._path_with(COMMANDS, sandbox), "PYTHONPATH": COMMANDS}
-        if reach == "nothing":
-            yield Furnishing(env)
-            return
-        await sandbox.put({self.address: File(self._app.content), **self._job.included})
+    async def _socket(self, reach: Reach, gate: Gate) -> AsyncIterator[Handler]:
         async with contextlib.AsyncExitStack() as held:
             own_turn, has_device = asyncio.Lock(), False
 
@@ -172,11 +182,10 @@ class DeviceApp(Target):
                 nonlocal has_device
                 if reach == "reading":
                     # Using the device is writing: the script is stopped here, and rerun alone.
-                    if not gate.tried_to_write.done():
-                        gate.tried_to_write.set_result(None)
+                    gate.note_write()
                     raise DeviceError("This sandbox may only read, and cannot use the device.")
                 # Only a pilot's turn is one request long. Any other sandbox has the device until it ends.
-                if gate.sandbox == PILOT:
+                if gate.role is Role.PILOT:
                     async with self._turn:
                         return await self._perform(gate, asked)
                 if not has_device:
@@ -193,21 +202,19 @@ class DeviceApp(Target):
                     async with own_turn:
                         answer = {"result": await perform(await requests.receive(stream))}
                 except PreludeError as error:
-                    lost = not isinstance(error, UsageError)
-                    gate.trouble = gate.trouble or (str(error) if lost else None)
+                    if lost := not isinstance(error, UsageError):
+                        gate.note_trouble(str(error))
                     answer = {"error": str(error), "lost": lost}
                 await requests.reply(stream, answer)
 
-            yield Furnishing(env, {"device": serve})
+            yield serve
 
     async def _perform(self, gate: Gate, asked: requests.Asked) -> object:
         if not self._watched or self._lost:
             raise self._lost or NoDevice(self._missing)
         if asked.op not in ("outline", "screenshot", "logs", "crashes"):
             shown = asked.model_dump(exclude={"content", "stdin"}, exclude_defaults=True)
-            self._job.journal.audit(
-                "device-command", sandbox=gate.sandbox, request=one_line(str(shown), 2000)
-            )
+            self._job.journal.audit("device-command", sandbox=gate.label, request=one_line(str(shown), 2000))
             self._touched = True
         try:
             return await self._watched.perform(asked, self._visits.setdefault(gate, Visit()))

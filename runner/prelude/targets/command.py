@@ -5,7 +5,7 @@ import contextlib
 import posixpath
 import shlex
 import signal
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -14,17 +14,18 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from prelude import shipped
 from prelude.egress import Gate
 from prelude.errors import InfrastructureError, PreludeError, UsageError
-from prelude.job.job import PILOT, Furnishing, Job
+from prelude.job.spec import SandboxSpec
 from prelude.project.coverage import Declared, Unit
-from prelude.project.records import Finding, TargetKind
+from prelude.project.records import Finding, Options
 from prelude.project.scopes import ScopeFile
+from prelude.role import Role
 from prelude.sandbox import WORKSPACE, Capture, File, Sandbox
-from prelude.targets import invocations
-from prelude.targets.command_use import CommandUse
-from prelude.targets.invocations import PROBE_CONTENT, PROBE_FILE, PROBES, Invocation, NoStart
-from prelude.targets.target import Target
+from prelude.target_forms import Named
+from prelude.targets.target import Target, TargetFacts
 from prelude.text import one_line
-from prelude.verify import Reach
+from prelude.usage import invocations
+from prelude.usage.command_use import CommandUse
+from prelude.usage.invocations import PROBE_CONTENT, PROBE_FILE, PROBES, Invocation, NoStart
 
 INCLUDED = WORKSPACE / "include"
 MODULES = "/run/prelude/withheld"
@@ -47,13 +48,10 @@ class Package(BaseModel):
 
 
 class Command(Target):
-    kind: TargetKind = "cli"
-
-    def __init__(self, line: str) -> None:
-        super().__init__(line.strip())
-        self.name = f"cli:{self.address}"
+    def __init__(self, named: Named, options: Options) -> None:
+        super().__init__(TargetFacts("cli", f"cli:{named.rest}", named.rest))
         try:
-            self._words = shlex.split(line)
+            self._words = shlex.split(named.rest)
             self._program = self._words[0]
         except (ValueError, IndexError) as error:
             raise UsageError("Write a command after cli:, with its quotes closed, as in cli:jq.") from error
@@ -72,21 +70,34 @@ class Command(Target):
     def reruns_apart(self) -> bool:
         return not self._job.connected
 
-    async def start(self, job: Job) -> None:
-        await super().start(job)
-        job.equip = self._equip
+    def equip(self, spec: SandboxSpec) -> SandboxSpec:
+        spec = super().equip(spec).adding(path=[str(INCLUDED)])
+        if spec.reach != "nothing":
+            return spec.adding(files=self._inputs.included)
+        # The image may hold the program, so it is hidden by name, as a module and from `PRELUDE_TARGET`.
+        own, package = posixpath.basename(self._program), self._package
+        return spec.adding(
+            env={"PRELUDE_TARGET": shlex.quote(str(INCLUDED / own)), "PYTHONPATH": MODULES},
+            files={str(INCLUDED / name): MISSING for name in (own, *package.commands)}
+            | {f"{MODULES}/{name}.py": MISSING_MODULE for name in package.modules},
+        )
 
     async def check(self) -> None:
         async with self._looking:
-            if self._image == (image := await self._job.image("tools")):
+            if self._image == (image := await self._job.images.ensure("tools")):
                 return
-            async with self._job.sandbox("check", "reading") as (sandbox, _):
+            async with self._sandbox() as (sandbox, _):
                 self._package = await self._find(sandbox)
                 self._failures = {tuple(self._words): await _probe(sandbox, self._words)}
             self._image = image
 
     def shell_ran(self, command: str, code: int, stdout: str, stderr: str) -> None:
         self._use.ran(command, code, stdout, stderr)
+
+    async def pilot_left(self, workbench: Sandbox) -> None:
+        with contextlib.suppress(PreludeError, ValidationError):
+            swept = await workbench.get(SWEPT_UNITS, MAX_SWEPT_BYTES)
+            self._use.take_from_tool(TypeAdapter(list[Declared]).validate_json(swept))
 
     def units(self, declared: Sequence[Declared]) -> list[Unit]:
         found = self._use.units(declared)
@@ -123,7 +134,7 @@ class Command(Target):
         words = named if named and named != [posixpath.basename(self._program)] else self._words
         async with self._looking:
             if tuple(words) not in self._failures:
-                async with self._job.sandbox("check", "reading") as (sandbox, _):
+                async with self._sandbox() as (sandbox, _):
                     self._failures[tuple(words)] = await _probe(sandbox, words)
         return words
 
@@ -145,24 +156,8 @@ class Command(Target):
                 f"withhold it. {one_line(str(printed.stderr)[-200:])}"
             ) from error
 
-    @contextlib.asynccontextmanager
-    async def _equip(self, sandbox: Sandbox, gate: Gate, reach: Reach) -> AsyncIterator[Furnishing]:
-        env = {"PATH": await self._path_with(str(INCLUDED), sandbox)}
-        if reach == "nothing":
-            # The image may hold the program, so it is hidden by name, as a module and from `PRELUDE_TARGET`.
-            own, package = posixpath.basename(self._program), self._package
-            await sandbox.put(
-                {str(INCLUDED / name): MISSING for name in (own, *package.commands)}
-                | {f"{MODULES}/{name}.py": MISSING_MODULE for name in package.modules}
-            )
-            env |= {"PRELUDE_TARGET": shlex.quote(str(INCLUDED / own)), "PYTHONPATH": MODULES}
-        else:
-            await sandbox.put(self._job.included)
-        yield Furnishing(env)
-        if gate.sandbox == PILOT:
-            with contextlib.suppress(PreludeError, ValidationError):
-                swept = await sandbox.get(SWEPT_UNITS, MAX_SWEPT_BYTES)
-                self._use.left_by_tool = TypeAdapter(list[Declared]).validate_json(swept)
+    def _sandbox(self) -> contextlib.AbstractAsyncContextManager[tuple[Sandbox, Gate]]:
+        return self._job.sandbox(self.equip(SandboxSpec(Role.CHECK, "reading")))
 
 
 async def _probe(sandbox: Sandbox, words: Sequence[str]) -> Invocation | None:

@@ -3,12 +3,18 @@
 import asyncio
 import json
 import secrets
+from dataclasses import replace
 
 from prelude import shipped
-from prelude.channel import Kind
+from prelude.channel import FrameKind
 from prelude.errors import UsageError
+from prelude.job.spec import SandboxSpec
+from prelude.project.records import Options
+from prelude.role import Role
 from prelude.scope import Scope
+from prelude.target_forms import Named
 from prelude.targets.service import Instance, Service
+from prelude.targets.target import TargetFacts
 
 HOST, PORT = "shop.prelude.test", 8000
 URL = f"http://{HOST}"
@@ -17,22 +23,20 @@ CUSTOMERS = ("ALICE", "BOB")
 
 
 class Demo(Service):
-    is_demo = True
-
-    def __init__(self, defects: list[str]) -> None:
+    def __init__(self, named: Named, options: Options) -> None:
+        super().__init__(TargetFacts("http", URL, URL, practice=True), options.max_time, [HOST], PORT)
         values = {name: secrets.token_hex(16) for name in CUSTOMERS}
-        self.secrets = {f"PRELUDE_SECRET_{name}": value for name, value in values.items()}
+        self.needs = replace(self.needs, secrets={f"PRELUDE_SECRET_{name}": values[name] for name in values})
         env = {f"SHOP_SECRET_{name}": value for name, value in values.items()}
-        self._env = env | {"SHOP_DEFECTS": ",".join(defects), "PORT": str(PORT)}
-        super().__init__(URL, [HOST], PORT)
+        self._env = env | {"SHOP_DEFECTS": ",".join(_defects(named.rest)), "PORT": str(PORT)}
 
     async def _launch(self, instance: Instance) -> None:
-        async def keep(_: Kind, printed: bytes) -> None:
+        async def keep(_: FrameKind, printed: bytes) -> None:
             instance.keep(printed)
 
-        runtime, image = self._job.runtime, await self._job.image("range")
-        instance.guest = await instance.enter_async_context(await runtime.start(image, "target"))
-        runtime.expect(image, SPARES)
+        spec = SandboxSpec(Role.TARGET, "nothing", image="range")
+        instance.guest, _ = await instance.enter_async_context(self._job.sandbox(spec))
+        self._job.expect(SPARES, "range")
         serving = instance.guest.run(["shop"], keep, timeout=None, env=self._env, max_output=None)
         instance.ended = asyncio.ensure_future(serving)
         instance.callback(instance.ended.cancel)
@@ -58,10 +62,10 @@ class Demo(Service):
         )
 
 
-def demo(defects: str) -> Demo:
+def _defects(defects: str) -> list[str]:
     seeded = json.loads((shipped.IMAGES / "range" / "defects.json").read_bytes())
     known = [name for name, defect in seeded.items() if defect["part"] == "shop"]
     names = [name.strip().lower() for name in defects.split(",")]
     if names not in (["all"], ["none"]) and not set(names) <= set(known):
         raise UsageError(f"--defects takes all, none, or some of: {', '.join(known)}.")
-    return Demo(names)
+    return names

@@ -1,6 +1,7 @@
 """What all targets that speak HTTP share: their scope, and the host's watch on their traffic."""
 
 import asyncio
+import functools
 import json
 import re
 from abc import abstractmethod
@@ -10,16 +11,16 @@ from datetime import UTC, datetime
 from prelude.channel import Duplex, Message
 from prelude.egress import Exchange, Gate
 from prelude.errors import UsageError
-from prelude.job.inputs import STORAGE_STATE
-from prelude.job.job import PILOT, Job
+from prelude.job.spec import Needs
 from prelude.project import evidence
 from prelude.project.coverage import Declared, Unit
-from prelude.project.records import Finding, HealthCheck, TargetKind
+from prelude.project.records import Finding, HealthCheck
 from prelude.project.scopes import ScopeFile
+from prelude.role import Role
 from prelude.scope import Allowed, Refused, Request, Scope, draft_entry, judge, parse_url
 from prelude.scope.pattern import parse_pattern
-from prelude.targets.target import Target, TargetLost
-from prelude.traffic import CONTROL, HEALTH, Fault, Patience, Watch, http_units
+from prelude.targets.target import Target, TargetFacts, TargetLost
+from prelude.traffic import Fault, Patience, Watch, http_units
 
 LOOK_SECONDS, MIN_LOOK_SECONDS = 15, 2
 # About so many of the pilot's requests may be ahead of the host's at the rate limit.
@@ -29,11 +30,10 @@ _SECRET = re.compile(rb"PRELUDE_SECRET_[A-Z0-9_]+")
 
 
 class HttpTarget(Target):
-    kind: TargetKind = "http"
-
-    def __init__(self, address: str) -> None:
-        super().__init__(address)
-        self.url = parse_url(address)
+    def __init__(self, facts: TargetFacts, seconds: float) -> None:
+        """`seconds` is the job's time, in proportion to which a target that fails is waited for."""
+        super().__init__(facts)
+        self.url, self.needs, self._seconds = parse_url(facts.address), Needs(observe=self._observe), seconds
         self._watch: Watch | None = None
         self._failure: Fault | None = None
         self._failed = asyncio.Event()
@@ -47,7 +47,7 @@ class HttpTarget(Target):
             raise UsageError(f"The scope {given.path} refuses the target. {verdict.reason}")
         if isinstance(verdict, Refused) or verdict.entry is None:
             raise UsageError(
-                f"The target {self.address} is outside the scope {given.path}. If it is yours to test, "
+                f"The target {self.facts.address} is outside the scope {given.path}. If it is yours to test, "
                 f'add this line to "targets":\n  {json.dumps(draft_entry(self.url))}'
             )
         return given
@@ -55,9 +55,8 @@ class HttpTarget(Target):
     def default_scope(self) -> Scope:
         return Scope.read_only(self.url)
 
-    async def start(self, job: Job) -> None:
-        await super().start(job)
-        job.journal.observers.append(self._observe)
+    def is_read_only(self, scope: Scope) -> bool:
+        return not any(each.allowed for each in scope.targets)
 
     @abstractmethod
     async def dial(self) -> Duplex:
@@ -92,7 +91,7 @@ class HttpTarget(Target):
         await self.check()
         if self._watch and self._watch.routes.requests:
             stopped = [self._failure.user] if self._failure else []
-            saved = STORAGE_STATE in self._job.files
+            saved = bool(self._inputs.session)
             self._never_worked = await self._watch.credentials.never_worked(saved=saved, skip=stopped)
             if self._job.scope.credentials or saved:
                 await self.check()
@@ -100,13 +99,16 @@ class HttpTarget(Target):
     def shortfalls(self) -> list[str]:
         return [*([str(self._failure)] if self._failure else []), *self._never_worked]
 
+    def outages(self) -> list[str]:
+        return self.shortfalls()
+
     def units(self, declared: Sequence[Declared]) -> list[Unit]:
         if not self._watch:
             return []
         return http_units(self._watch.routes, declared, self._job.scope, self.url)
 
     def left_behind(self) -> list[str]:
-        return self._watch.leftovers.describe() if self._watch and not self.resets else []
+        return self._watch.leftovers.describe() if self._watch and not self.facts.resets else []
 
     @property
     def is_page(self) -> bool:
@@ -135,25 +137,24 @@ class HttpTarget(Target):
         verdicts = (judge(scope, Request(method, self.url), now) for method in ("POST", "DELETE"))
         return any(isinstance(verdict, Allowed) and verdict.production for verdict in verdicts)
 
-    def aim(self, *, approved: bool = True) -> None:
-        super().aim(approved=approved)
+    def follow_scope(self, *, approved: bool = True) -> None:
+        super().follow_scope(approved=approved)
         job = self._job
         # This run's limit holds for its target from now on, also over other runs.
         job.egress.lane(self.url, rate := job.scope.limits.max_rps)
-        saved = job.files.get(STORAGE_STATE)
         self._watch = Watch(
             self.url,
             job.scope,
             job.egress.vault.environment,
-            saved.content if saved else b"",
-            job.own_gate,
-            Patience(_within(5, self.seconds / 10, 10) + QUEUED / rate, _within(4, self.seconds / 10, 30)),
+            self._inputs.session,
+            functools.partial(job.gate, reading=True),
+            Patience(_within(5, self._seconds / 10, 10) + QUEUED / rate, _within(4, self._seconds / 10, 30)),
             self._watch,
         )
 
     def _observe(self, exchange: Exchange) -> None:
-        if self._watch and exchange.sandbox not in (HEALTH, CONTROL, "target"):
-            self._watch.observe(exchange, by_pilot=exchange.sandbox == PILOT)
+        if self._watch and exchange.role not in (Role.HEALTH, Role.POSITIVE_CONTROL, Role.TARGET):
+            self._watch.observe(exchange, by_pilot=exchange.role is Role.PILOT)
 
     async def _examine(self) -> None:
         if self._watch and not self._failure and (fault := await self._watch.health.check()):
@@ -164,7 +165,7 @@ class HttpTarget(Target):
         """Without its credential a script goes as nobody, and takes the 401 for a mended target."""
         if finding.repro and self._watch and self._watch.met_login(gate):
             script = evidence.fetch(self._job.project, finding.files[finding.repro])
-            given = {name.encode() for name in self._job.env}
+            given = {name.encode() for name in gate.vault.environment}
             if missing := sorted(set(_SECRET.findall(script)) - given):
                 return f"The script reads {missing[0].decode()[:100]}, which the scope does not declare."
         return None

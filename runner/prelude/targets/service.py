@@ -1,19 +1,21 @@
-"""A server that Prelude starts. The pilot has one copy and the reruns another, so that they never meet."""
+"""A server that Prelude starts. The pilot has one instance and the reruns another, so they never meet."""
 
 import asyncio
 import contextlib
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from prelude.channel import Duplex
-from prelude.job.job import PILOT, Job
+from prelude.job.inputs import Inputs
+from prelude.job.job import Job
+from prelude.role import Role
 from prelude.sandbox import Sandbox
 from prelude.scope import Scope
 from prelude.targets.http import HttpTarget
-from prelude.targets.target import TargetLost
+from prelude.targets.target import TargetFacts, TargetLost
 from prelude.text import one_line
-from prelude.traffic import HEALTH
 
 START_SECONDS = 120
 LOG_BYTES = 8000
@@ -32,31 +34,29 @@ class Instance(contextlib.AsyncExitStack):
 
 
 class Service(HttpTarget):
-    resets = True
-
-    def __init__(self, address: str, hosts: Sequence[str], port: int) -> None:
+    def __init__(self, facts: TargetFacts, seconds: float, hosts: Sequence[str], port: int) -> None:
         """Each of `hosts` leads to it, at the address's port. `port` is where it listens."""
-        super().__init__(address)
-        self._hosts, self._port = hosts, port
-        self._instances: dict[str, Instance] = {}
+        super().__init__(replace(facts, resets=True), seconds)
+        self.needs = replace(self.needs, services={(host, self.url.port): self._connect for host in hosts})
+        self._port = port
+        self._instances: dict[Role, Instance] = {}
 
     @abstractmethod
     async def _launch(self, instance: Instance) -> None:
-        """Start the server, and set the copy's `guest` and `ended`."""
+        """Start the server, and set the instance's `guest` and `ended`."""
 
     def default_scope(self) -> Scope:
-        # Its copies are disposable, so nothing on them needs sparing.
-        target = {"host": self.address, "allowed": ["functional", "destructive", "security-check"]}
+        # Its instances are disposable, so nothing on them needs sparing.
+        target = {"host": self.facts.address, "allowed": ["functional", "destructive", "security-check"]}
         return Scope.model_validate({"targets": [target], "limits": {"max_rps": 500}})
 
     @property
     def reruns_apart(self) -> bool:
-        # Two copies could meet in anything else that the scope names, such as a database.
+        # Two instances could meet in anything else that the scope names, such as a database.
         return len(self._job.scope.targets) == 1
 
-    async def start(self, job: Job) -> None:
-        await super().start(job)
-        job.egress.dialer.services |= {(host, self.url.port): self._connect for host in self._hosts}
+    async def start(self, job: Job, inputs: Inputs) -> None:
+        await super().start(job, inputs)
         await self.renew()
 
     async def check(self) -> None:
@@ -66,34 +66,33 @@ class Service(HttpTarget):
 
     async def dial(self) -> Duplex:
         try:
-            return await self._connect(PILOT)
+            return await self._connect(Role.PILOT)
         except ConnectionError as error:
-            raise self._lost(self._instances[PILOT], f"does not answer on port {self._port}") from error
+            raise self._lost(self._instances[Role.PILOT], f"does not answer on port {self._port}") from error
 
     async def renew(self) -> None:
         if self._watch:
             self._watch.health.forget()
-        await self._replace(PILOT)
+        await self._replace(Role.PILOT)
 
     async def reset(self) -> None:
-        await self._replace("rerun")
+        await self._replace(Role.RERUN)
 
     def logs(self) -> str:
-        return self._instance_for("rerun").log.decode(errors="replace")
+        return self._instance_for(Role.RERUN).log.decode(errors="replace")
 
     async def stop(self) -> None:
         await asyncio.gather(*(instance.aclose() for instance in self._instances.values()))
 
-    def _instance_for(self, role: str) -> Instance:
-        """A replay has no pilot, and uses the first copy until it asks for a reset."""
-        return self._instances[
-            "rerun" if role not in (PILOT, HEALTH) and "rerun" in self._instances else PILOT
-        ]
+    def _instance_for(self, role: Role) -> Instance:
+        """A replay has no pilot, and uses the first instance until it asks for a reset."""
+        is_apart = role not in (Role.PILOT, Role.HEALTH) and Role.RERUN in self._instances
+        return self._instances[Role.RERUN if is_apart else Role.PILOT]
 
-    async def _connect(self, role: str) -> Duplex:
+    async def _connect(self, role: Role) -> Duplex:
         return await self._instance_for(role).guest.dial(self._port)
 
-    async def _replace(self, role: str) -> None:
+    async def _replace(self, role: Role) -> None:
         if role in self._instances:
             await self._instances[role].aclose()
         instance = Instance()
@@ -118,4 +117,4 @@ class Service(HttpTarget):
 
     def _lost(self, instance: Instance, fault: str) -> TargetLost:
         last = one_line(instance.log[-500:].decode(errors="replace"), 500)
-        return TargetLost(f"{self.name} {fault}. Its log ends: {last}")
+        return TargetLost(f"{self.facts.name} {fault}. Its log ends: {last}")

@@ -3,51 +3,77 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from prelude.channel import Message
 from prelude.egress import Gate
 from prelude.errors import InfrastructureError
+from prelude.job.inputs import Inputs
 from prelude.job.job import Job
+from prelude.job.spec import Needs, SandboxSpec
 from prelude.project.coverage import Declared, Unit, as_declared
-from prelude.project.records import DeviceFacts, Finding, HealthCheck, NotTested, TargetKind
+from prelude.project.records import DeviceFacts, Finding, HealthCheck, NotTested
 from prelude.project.scopes import ScopeFile
-from prelude.sandbox import Capture, Sandbox
+from prelude.sandbox import Sandbox
+from prelude.scope import Scope
 
 
 class TargetLost(InfrastructureError):
     """The target does not answer."""
 
 
-class Target(ABC):
-    kind: TargetKind
-    tools_image = "tools"
-    device: DeviceFacts | None = None
-    is_demo = False
-    resets = False
-    """Whether `reset` does anything."""
-    seconds = 600.0
-    """The job's time, in proportion to which a target that fails is waited for."""
-    secrets: Mapping[str, str] = {}
-    """`PRELUDE_SECRET_*` values of a target that is Prelude's own."""
+@dataclass(frozen=True)
+class TargetFacts:
+    """What is known of a target before it starts."""
 
-    def __init__(self, address: str) -> None:
-        self.address = address
-        """What `PRELUDE_TARGET` holds."""
-        self.name = address
-        """What reports and the project's open defects call it."""
+    kind: str
+    """What a tool names under `targets` in its tool.json."""
+    name: str
+    """What reports and the project's open defects call it."""
+    address: str
+    """What `PRELUDE_TARGET` holds."""
+    resets: bool = False
+    """Whether `reset` does anything."""
+    practice: bool = False
+    """Whether it is Prelude's own, and so no part of any project's memory."""
+    names_itself: bool = False
+    """Whether its `identity` is known only once it has started."""
+
+
+class Target(ABC):
+    """What is under test. It declares its `facts` and `needs`, and what a sandbox gets of it in `equip`.
+
+    A job is made from those. From `start` to `stop`, it then answers what the run and the verifier ask.
+    """
+
+    needs = Needs()
+    device: DeviceFacts | None = None
+
+    def __init__(self, facts: TargetFacts) -> None:
+        self.facts = facts
+        self._approved = True
 
     @property
     def identity(self) -> str:
-        """The same for every build of one target, and another for each other. Known after `start`."""
-        return self.name
+        """The same for every build of one target, and another for each other."""
+        return self.facts.name
 
     @abstractmethod
     def scope_for(self, given: ScopeFile | None) -> ScopeFile | None:
         """The scope to test under, or None for no network. Raises when the given one does not fit."""
 
-    async def start(self, job: Job) -> None:
-        self._job, job.tools_image = job, self.tools_image
+    async def start(self, job: Job, inputs: Inputs) -> None:
+        self._job, self._inputs = job, inputs
+
+    def equip(self, spec: SandboxSpec) -> SandboxSpec:
+        """With what brings the target within the sandbox's reach, or withholds it."""
+        permissions = json.dumps(self._permissions(self._approved))
+        return spec.adding(env={"PRELUDE_TARGET": self.facts.address, "PRELUDE_SCOPE": permissions})
+
+    def is_read_only(self, scope: Scope) -> bool:
+        """Whether the scope keeps it from being written to."""
+        return False
 
     @abstractmethod
     async def check(self) -> None:
@@ -88,6 +114,9 @@ class Target(ABC):
     def shell_ran(self, command: str, code: int, stdout: str, stderr: str) -> None:  # noqa: B027
         """A pilot's shell command has ended, which is all that the host sees of a command's use."""
 
+    async def pilot_left(self, workbench: Sandbox) -> None:  # noqa: B027
+        """The pilot's turn is over, and its sandbox is about to go."""
+
     def units(self, declared: Sequence[Declared]) -> list[Unit]:
         """What the run knows of, and what became of each. A target that can see for itself does so."""
         return as_declared(declared)
@@ -116,6 +145,10 @@ class Target(ABC):
         """Why a run on it that has reached its end is incomplete."""
         return []
 
+    def outages(self) -> list[str]:
+        """Those of its shortfalls after which no defect counts as mended."""
+        return []
+
     async def stop(self) -> None:  # noqa: B027
         pass
 
@@ -124,18 +157,9 @@ class Target(ABC):
         """Whether the scope lets it be written to only once a person has agreed."""
         return False
 
-    def aim(self, *, approved: bool = True) -> None:
-        """Tell the sandboxes from now on their target, and what they may do to it."""
-        self._job.env |= {
-            "PRELUDE_TARGET": self.address,
-            "PRELUDE_SCOPE": json.dumps(self._permissions(approved)),
-        }
+    def follow_scope(self, *, approved: bool = True) -> None:
+        """Take up the scope now in force. Without `approved`, sandboxes are told that they may only read."""
+        self._approved = approved
 
     def _permissions(self, approved: bool) -> Message:
         return {"allowed": []}
-
-    @staticmethod
-    async def _path_with(folder: str, sandbox: Sandbox) -> str:
-        printed = Capture(8192)
-        await sandbox.run(["printenv", "PATH"], printed.add, timeout=60)
-        return f"{folder}:{str(printed.stdout).strip()}"

@@ -8,6 +8,6 @@ positive `control` after a rerun, and for `credentials` at the end. `watch` join
 
 from prelude.traffic.health import Fault
 from prelude.traffic.units import http_units
-from prelude.traffic.watch import CONTROL, HEALTH, Patience, Watch
+from prelude.traffic.watch import Patience, Watch
 
-__all__ = ["CONTROL", "HEALTH", "Fault", "Patience", "Watch", "http_units"]
+__all__ = ["Fault", "Patience", "Watch", "http_units"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from prelude.egress import Exchange, Gate
 from prelude.project.records import HealthCheck
+from prelude.role import Role
 from prelude.scope import Scope, Url
 from prelude.traffic.answers import read_answer
 from prelude.traffic.asking import Asker
@@ -16,9 +17,6 @@ from prelude.traffic.health import Health
 from prelude.traffic.leftovers import Leftovers
 from prelude.traffic.routes import Routes
 from prelude.traffic.users import Users
-
-HEALTH, CONTROL = "health check", "positive control"
-"""What the traffic log calls the host's own requests: beside the pilot, and after a rerun."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,11 @@ class Watch:
         scope: Scope,
         environment: Mapping[str, str],
         saved: bytes,
-        gate: Callable[[str], Gate],
+        gate: Callable[[Role], Gate],
         patience: Patience,
         before: "Watch | None" = None,
     ) -> None:
-        """`gate` makes the way out for one of the host's own requests, under a name.
+        """`gate` makes the way out for one of the host's own requests.
 
         `before` is the watch under the job's earlier scope, whose coverage carries on.
         """
@@ -49,8 +47,10 @@ class Watch:
         self._address, self._checks = address, Checks(scope)
         # Reruns sign in by themselves, and may have another copy of the target.
         self._users, self._rerun_users = Users(scope, environment, saved), Users(scope, environment, saved)
-        asker = Asker(functools.partial(gate, HEALTH), self._users, patience.answer)
-        rerun_asker = Asker(functools.partial(gate, CONTROL), self._rerun_users, patience.answer)
+        asker = Asker(functools.partial(gate, Role.HEALTH), self._users, patience.answer)
+        rerun_asker = Asker(
+            functools.partial(gate, Role.POSITIVE_CONTROL), self._rerun_users, patience.answer
+        )
         self.health = Health(address, self._checks, self._users, asker, patience.recovery)
         self.credentials = Credentials(scope, address, self._users, self._checks, asker)
         self._control = Control(scope, address, self._rerun_users, rerun_asker, self._checks)

@@ -1,5 +1,5 @@
 """A defect is a script that fails again, in a fresh sandbox, for its stated reason."""
 
-from prelude.verify.reruns import Bench, Reach, Verifier
+from prelude.verify.reruns import Verifier
 
-__all__ = ["Bench", "Reach", "Verifier"]
+__all__ = ["Verifier"]

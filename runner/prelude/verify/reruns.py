@@ -9,15 +9,16 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
-from typing import Literal, Protocol
+from typing import Protocol
 
-from prelude.channel import Kind
+from prelude.channel import FrameKind
 from prelude.egress import Gate
 from prelude.errors import PreludeError
 from prelude.project import evidence
 from prelude.project.folder import Project
 from prelude.project.records import SEVERITIES, Attempt, Finding, HealthCheck
 from prelude.project.redaction import Redactor
+from prelude.role import Reach, Role
 from prelude.sandbox import WORKSPACE, Excerpt, File, Lines, Sandbox
 from prelude.verify import har
 from prelude.verify.verdict import decide, read_attempt
@@ -28,10 +29,10 @@ PARALLEL = 6
 HEAD_START_SECONDS = 3
 OUTPUT_BYTES = 2000
 
-Reach = Literal["nothing", "reading", "scope"]
 
+class Sandboxes(Protocol):
+    """Where reruns get their sandboxes."""
 
-class Bench(Protocol):
     @property
     def redactor(self) -> Redactor: ...
 
@@ -39,7 +40,9 @@ class Bench(Protocol):
 
     def rerun_place(self) -> AbstractAsyncContextManager[None]: ...
 
-    def sandbox(self, role: str, reach: Reach) -> AbstractAsyncContextManager[tuple[Sandbox, Gate]]: ...
+    def sandbox(
+        self, role: Role, reach: Reach, label: str
+    ) -> AbstractAsyncContextManager[tuple[Sandbox, Gate]]: ...
 
 
 class Subject(Protocol):
@@ -59,16 +62,16 @@ class _Writes(Exception):
 
 
 class Verifier:
-    def __init__(self, project: Project, bench: Bench, target: Subject, reruns: int) -> None:
+    def __init__(self, project: Project, sandboxes: Sandboxes, target: Subject, reruns: int) -> None:
         self.pace: float | None = None
         """The seconds that each of the last findings took."""
-        self._project, self._bench, self._target, self._reruns = project, bench, target, reruns
+        self._project, self._sandboxes, self._target, self._reruns = project, sandboxes, target, reruns
         self._health: dict[str, list[HealthCheck]] = {}
         self._slots = asyncio.Semaphore(PARALLEL)
 
     def prepare(self, findings: int) -> None:
         """Have sandboxes ready for so many findings: their reruns and their control runs."""
-        self._bench.expect(findings * (self._reruns + 1))
+        self._sandboxes.expect(findings * (self._reruns + 1))
 
     async def verify(
         self, findings: Sequence[Finding], on_verdict: Callable[[Finding], None], until: float | None = None
@@ -158,21 +161,21 @@ class Verifier:
         signature, signed = finding.signature.encode(), False
         lines, output = Lines(len(signature) + 1), Excerpt(OUTPUT_BYTES)
 
-        async def watch(kind: Kind, data: bytes) -> None:
+        async def watch(kind: FrameKind, data: bytes) -> None:
             nonlocal signed
             output.add(data)
-            if kind is Kind.DATA:
+            if kind is FrameKind.DATA:
                 signed = signed or any(line.removesuffix(b"\r") == signature for line in lines.feed(data))
 
         files = {
             path: File(evidence.fetch(self._project, sha), executable=True)
             for path, sha in finding.files.items()
         }
-        role = f"{'control' if reach == 'nothing' else 'rerun'} of {finding.id}"
+        role = Role.CONTROL if reach == "nothing" else Role.RERUN
         async with (
             self._slots,
-            self._bench.rerun_place(),
-            self._bench.sandbox(role, reach) as (sandbox, gate),
+            self._sandboxes.rerun_place(),
+            self._sandboxes.sandbox(role, reach, f"{role} of {finding.id}") as (sandbox, gate),
         ):
             await sandbox.put(files)
             script = asyncio.ensure_future(
@@ -184,7 +187,7 @@ class Verifier:
                 script.cancel()
         if gate.tried_to_write.done():
             raise _Writes
-        await watch(Kind.DATA, b"\n")
+        await watch(FrameKind.DATA, b"\n")
         # The gate is read only now that the sandbox is closed, and its last request accounted for.
         attempt = read_attempt(
             script.result(), signed=signed, trouble=gate.trouble, output=str(output).strip()
@@ -205,7 +208,7 @@ class Verifier:
         if shown:
             self._health[finding.fingerprint] = self._target.reproduced(gate)
             if gate.kept:
-                attempt.har = evidence.keep(self._project, har.render(gate.kept, self._bench.redactor))
+                attempt.har = evidence.keep(self._project, har.render(gate.kept, self._sandboxes.redactor))
         return attempt
 
     def _judged(self, finding: Finding, attempts: list[Attempt], control: Attempt | PreludeError) -> Finding:

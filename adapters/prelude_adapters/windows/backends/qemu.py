@@ -11,9 +11,9 @@ from pathlib import Path
 
 from prelude.device import Host, NoDevice
 from prelude.errors import UsageError
+from prelude.tether import Tether
 from prelude.text import one_line
 from prelude_adapters.confinement import Confinement
-from prelude_adapters.windows.backends import tether
 from prelude_adapters.windows.backends.machine import Network
 from prelude_adapters.windows.backends.vm import VirtualMachine, reaches_the_host
 from prelude_adapters.windows.config import PLACE, Qemu
@@ -64,7 +64,7 @@ class QemuMachine(VirtualMachine):
             raise NoDevice(f"{PROGRAM} is not installed. Install QEMU, such as Debian's qemu-system-x86.")
         # For the overlays, which can be large. This is QEMU's own choice of place.
         scratch = tempfile.mkdtemp(prefix="prelude-qemu-", dir=environ.get("TMPDIR") or "/var/tmp")
-        await self._running.enter_async_context(tether.afterwards(["/bin/rm", "-rf", scratch], {}))
+        await self._running.enter_async_context(Tether(afterwards=["/bin/rm", "-rf", scratch], env={}))
         with socket.create_server(("127.0.0.1", 0)) as free:
             inner = free.getsockname()[1]
         proxy, real = await self._host.proxy_socket(), Path(program).resolve()
@@ -78,7 +78,7 @@ class QemuMachine(VirtualMachine):
             argv = [*prefix, "/bin/sh", "-c", f'{lead_in} & exec "$@"', "sh", str(real)]
             argv += arguments(self._config, inner, proxy)
             env = {"PATH": environ.get("PATH", os.defpath), "TMPDIR": scratch}
-            running = tether.running(argv, env, self._log, [login.fileno()])
+            running = Tether(argv, env=env, output=self._log, descriptors=[login.fileno()])
             self._process, port = await self._running.enter_async_context(running), login.getsockname()[1]
         await self._attach("127.0.0.1", port, guest_program)
 
@@ -100,12 +100,12 @@ class QemuMachine(VirtualMachine):
         )
 
     def _ended(self) -> str | None:
-        if self._process.returncode is None or self._log.closed:
+        if self._process.exit_code is None or self._log.closed:
             return None
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 400))
         said = one_line(self._log.read().decode(errors="replace"), 400)
         return (
-            f"QEMU ended with {self._process.returncode}. {said} Check {PLACE}.qemu, and the free memory. "
+            f"QEMU ended with {self._process.exit_code}. {said} Check {PLACE}.qemu, and the free memory. "
             "If it misses a file, such as the image's backing file, add that to `share` there."
         )
 

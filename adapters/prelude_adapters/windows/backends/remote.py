@@ -7,7 +7,7 @@ import socket
 
 from prelude.device import Host, NoDevice, lease
 from prelude.text import one_line
-from prelude_adapters.windows.backends import tether
+from prelude_adapters.windows.backends import host_command
 from prelude_adapters.windows.backends.machine import Network
 from prelude_adapters.windows.backends.vm import VirtualMachine, reaches_the_host
 from prelude_adapters.windows.config import PLACE, Remote
@@ -70,7 +70,7 @@ class RemoteMachine(VirtualMachine):
     async def _revert(self) -> None:
         for command in self._config.revert:
             try:
-                await tether.run(command, self._host.settings.environ, self.boot_seconds)
+                await host_command.run(command, self._host.settings.environ, self.boot_seconds)
             except OSError as error:
                 raise NoDevice(
                     f"The VM could not be reverted by `{one_line(shlex.join(command))}` "

@@ -11,7 +11,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from prelude.device import DeviceLost, NoDevice, lease
-from prelude_adapters.windows.backends import tether
+from prelude.tether import Tether
+from prelude_adapters.windows.backends import host_command
 from prelude_adapters.windows.backends.machine import Machine, Network
 from prelude_adapters.windows.guest import Guest, System
 
@@ -50,17 +51,17 @@ class WindowsSandbox(Machine):
         name = str(uuid.uuid4())
         try:
             folder_in, folder_out = await self._make_folders(guest_program)
-            await self._running.enter_async_context(tether.afterwards([WSB, "stop", "--id", name], env))
+            await self._running.enter_async_context(Tether(afterwards=[WSB, "stop", "--id", name], env=env))
             start = [WSB, "start", "--id", name, "--config", configuration(folder_in, folder_out)]
-            await tether.run(start, env, self.boot_seconds)
+            await host_command.run(start, env, self.boot_seconds)
             # Only a connection logs the user on, and only that user has a desktop.
-            await self._running.enter_async_context(tether.running([WSB, "connect", "--id", name], env))
+            await self._running.enter_async_context(Tether([WSB, "connect", "--id", name], env=env))
             as_user = [WSB, "exec", "--id", name, "--run-as", "ExistingLogin", "--command"]
             await self._await_logon([*as_user, "cmd.exe /c exit 0"])
         except OSError as error:
             raise NoDevice(f"Windows Sandbox did not start ({error.strerror or error}). {ADVICE}") from error
         self._guest = await self._running.enter_async_context(
-            tether.running([*as_user, f"{IN}\\guest.exe {IN} {OUT}"], env)
+            Tether([*as_user, f"{IN}\\guest.exe {IN} {OUT}"], env=env)
         )
 
     async def check_network(self, guest: Guest, system: System) -> Network:
@@ -84,7 +85,7 @@ class WindowsSandbox(Machine):
 
     async def receive(self, name: str, limit: int) -> bytes | None:
         content = await asyncio.to_thread(read_hostile, self._out, name, limit)
-        if content is None and self._guest.returncode is not None:
+        if content is None and self._guest.exit_code is not None:
             raise DeviceLost("Windows Sandbox ended in mid-run. Leave its window open until the run ends.")
         return content
 
@@ -92,16 +93,20 @@ class WindowsSandbox(Machine):
         """Returns them as Windows names them. It cannot share a folder of WSL's own."""
         env = self._host.settings.environ
         ask = "[Console]::OutputEncoding = [Text.Encoding]::UTF8; [IO.Path]::GetTempPath()"
-        temporary = await tether.run(["powershell.exe", "-NoProfile", "-Command", ask], env, CALL_SECONDS)
-        parent = await tether.run(["wslpath", "-u", temporary.removeprefix("\ufeff")], env, CALL_SECONDS)
+        temporary = await host_command.run(
+            ["powershell.exe", "-NoProfile", "-Command", ask], env, CALL_SECONDS
+        )
+        parent = await host_command.run(
+            ["wslpath", "-u", temporary.removeprefix("\ufeff")], env, CALL_SECONDS
+        )
         folder = Path(tempfile.mkdtemp(prefix="prelude-", dir=parent))
-        await self._running.enter_async_context(tether.afterwards(["rm", "-rf", str(folder)], env))
+        await self._running.enter_async_context(Tether(afterwards=["rm", "-rf", str(folder)], env=env))
         self._in, self._out = folder / "in", folder / "out"
         self._in.mkdir()
         self._out.mkdir()
         (self._in / "guest.exe").write_bytes(guest_program)
         return [
-            await tether.run(["wslpath", "-w", str(each)], env, CALL_SECONDS)
+            await host_command.run(["wslpath", "-w", str(each)], env, CALL_SECONDS)
             for each in (self._in, self._out)
         ]
 
@@ -109,7 +114,7 @@ class WindowsSandbox(Machine):
         deadline = asyncio.get_running_loop().time() + self.boot_seconds
         while True:
             try:
-                await tether.run(command, self._host.settings.environ, CALL_SECONDS)
+                await host_command.run(command, self._host.settings.environ, CALL_SECONDS)
                 return
             except OSError:
                 if asyncio.get_running_loop().time() > deadline:

@@ -1,38 +1,31 @@
 """Removes a process's containers once that process is gone, however it went.
 
 A guest exits when its channel closes. This covers the rest: a container that was created but not
-yet started, and a guest that something inside has subverted. It runs as a script that sleeps on a
-pipe, and imports the SDK only when it has work.
+yet started, and a guest that something inside has subverted. This file is also the script that does so.
 """
 
 import contextlib
 import functools
 import secrets
-import subprocess
 import sys
 import time
+
+import docker
+
+from prelude import engine
+from prelude.tether import Tether
 
 OWNER_LABEL = "prelude.owner"
 
 
 @functools.cache
-def hire(endpoint: str) -> tuple[str, subprocess.Popen[bytes]]:
+def hire(endpoint: str) -> tuple[str, Tether]:
     """Start this process's janitor for one `Endpoint`, as JSON. Returns the label value that it removes."""
     owner = secrets.token_hex(16)
-    return owner, subprocess.Popen(
-        [sys.executable, "-P", __file__, owner, endpoint],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    return owner, Tether(afterwards=[sys.executable, "-P", __file__, owner, endpoint])
 
 
 def _sweep(owner: str, endpoint: str) -> None:
-    import docker
-
-    from prelude import engine
-
     api = engine.connect_to(engine.Endpoint.model_validate_json(endpoint)).api
     # The engine may still be creating a container that was asked for just before the end.
     for pause in (0, 1, 3):
@@ -43,5 +36,4 @@ def _sweep(owner: str, endpoint: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.stdin.buffer.read()
     _sweep(*sys.argv[1:])

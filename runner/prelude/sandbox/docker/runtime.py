@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
@@ -12,10 +12,13 @@ from docker.types import LogConfig
 
 from prelude import engine
 from prelude.errors import InfrastructureError, UsageError
+from prelude.role import Role
 from prelude.sandbox import pool
 from prelude.sandbox.docker import janitor, seccomp
 from prelude.sandbox.docker.attach import Attachment
 from prelude.sandbox.docker.disk import MB
+from prelude.sandbox.docker.images import DockerImages
+from prelude.sandbox.docker.service import DockerService
 from prelude.sandbox.isolation import Outside
 from prelude.sandbox.sandbox import Sandbox
 from prelude.settings import Settings
@@ -30,11 +33,18 @@ Result = TypeVar("Result")
 class DockerRuntime:
     @classmethod
     async def connect(
-        cls, settings: Settings, endpoint: engine.Endpoint | None = None, spare_role: str = "pooled"
+        cls, settings: Settings, endpoint: engine.Endpoint | None = None, spare_role: Role = Role.SPARE
     ) -> Self:
         return await asyncio.to_thread(cls, settings, endpoint or engine.locate(settings.environ), spare_role)
 
-    def __init__(self, settings: Settings, endpoint: engine.Endpoint, spare_role: str) -> None:
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, settings: Settings) -> AsyncIterator[Self]:
+        """One for a single job."""
+        async with contextlib.aclosing(await cls.connect(settings)) as runtime:
+            yield runtime
+
+    def __init__(self, settings: Settings, endpoint: engine.Endpoint, spare_role: Role) -> None:
         self._settings, self._endpoint, self._spare_role = settings, endpoint, spare_role
         self.client = engine.connect_to(endpoint)
         self._info: dict[str, Any] = self.client.info()
@@ -55,8 +65,7 @@ class DockerRuntime:
                 f"{', '.join(offered)}. Install it, or remove `sandbox.runtime`."
             )
         self._owner, _ = janitor.hire(endpoint.model_dump_json())
-        self.altered: set[str] = set()
-        """Images in which a package's code has run as root, and may have changed the guest."""
+        self.images = DockerImages(self, settings.config.sandbox)
         self._pools: dict[str, pool.Pool] = {}
         self._running: set[Sandbox] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -64,18 +73,13 @@ class DockerRuntime:
         self._removals = ThreadPoolExecutor(4)
 
     def expect(self, image: str, count: int) -> None:
-        """Say that about `count` sandboxes of this image are coming, so that some are started ahead.
-
-        It replaces the image's earlier count, and lapses when no sandbox has been taken for a while.
-        """
         if image not in self._pools:
             self._pools[image] = pool.Pool(
                 lambda: self._begin(image, self._spare_role), self._settings.config.capacity.spares
             )
         self._pools[image].expect(count)
 
-    async def start(self, image: str, role: str) -> Sandbox:
-        """A blank sandbox, whose isolation has been read back."""
+    async def start(self, image: str, role: Role) -> Sandbox:
         spare = self._pools[image].take() if image in self._pools else None
         starting = spare or self._begin(image, role)
         try:
@@ -84,7 +88,10 @@ class DockerRuntime:
             pool.discard(starting)
             raise
 
-    def labels(self, role: str) -> dict[str, str]:
+    def service(self, beside: Sandbox) -> DockerService:
+        return DockerService(self, self._settings.config.sandbox, beside)
+
+    def labels(self, role: Role) -> dict[str, str]:
         """A container with these labels does not outlive this process."""
         home = str(self._settings.home)
         return {"prelude.home": home, "prelude.role": role, janitor.OWNER_LABEL: self._owner}
@@ -129,7 +136,7 @@ class DockerRuntime:
     def close(self) -> None:
         self.client.close()
 
-    def _begin(self, image: str, role: str) -> pool.Starting:
+    def _begin(self, image: str, role: Role) -> pool.Starting:
         return self._track(self._start(image, role))
 
     def _track(self, work: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
@@ -138,7 +145,7 @@ class DockerRuntime:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _start(self, image: str, role: str) -> Sandbox:
+    async def _start(self, image: str, role: Role) -> Sandbox:
         try:
             container, connection, outside = await asyncio.to_thread(self._launch, image, role)
         except engine.ENGINE_ERRORS as error:
@@ -162,7 +169,7 @@ class DockerRuntime:
         self._running.remove(sandbox)
         await asyncio.get_running_loop().run_in_executor(self._removals, self._see_off, sandbox.container)
 
-    def _launch(self, image: str, role: str) -> tuple[str, socket.socket, Outside]:
+    def _launch(self, image: str, role: Role) -> tuple[str, socket.socket, Outside]:
         api = self.client.api
         container: str = api.create_container(
             image,
@@ -179,7 +186,7 @@ class DockerRuntime:
             labels=self.labels(role),
             host_config={
                 **self._hardening(),
-                "SecurityOpt": self._security(own_filter=image in self.altered),
+                "SecurityOpt": self._security(own_filter=image in self.images.altered),
             },
         )["Id"]
         try:

@@ -10,17 +10,21 @@ import contextlib
 import functools
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from docker.types import CancellableStream, Ulimit
 
 from prelude import engine
 from prelude.errors import InfrastructureError, UsageError
+from prelude.images.steps import archive
+from prelude.role import Role
 from prelude.sandbox.docker.disk import DiskFull, DiskWatch, file_limit
-from prelude.sandbox.docker.runtime import DockerRuntime
 from prelude.sandbox.sandbox import Sandbox, SandboxLost
 from prelude.settings import SandboxConfig
 from prelude.text import one_line
+
+if TYPE_CHECKING:
+    from prelude.sandbox.docker.runtime import DockerRuntime
 
 # Every port is open to every user here, but a program whose file asks for NET_BIND_SERVICE needs it to start.
 CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "NET_BIND_SERVICE", "SETGID", "SETUID"]
@@ -28,13 +32,11 @@ CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "NET_BIND_SERVICE", "SETGID",
 Result = TypeVar("Result")
 
 
-class ServiceContainer:
+class DockerService:
     ended: asyncio.Future[None]
-    """Done when its first process has exited, and all that it printed has been passed on."""
     fault: str | None = None
-    """Why it was ended, as a clause."""
 
-    def __init__(self, runtime: DockerRuntime, limits: SandboxConfig, guest: Sandbox) -> None:
+    def __init__(self, runtime: "DockerRuntime", limits: SandboxConfig, guest: Sandbox) -> None:
         if guest.isolation.level == "gvisor":
             raise UsageError(
                 "Under gVisor, containers cannot share a network, which a service from an image needs. "
@@ -47,11 +49,14 @@ class ServiceContainer:
         self._watching: asyncio.Task[None] | None = None
 
     async def start(
-        self, image: str, env: Mapping[str, str], archive: bytes | None, on_output: Callable[[bytes], None]
+        self,
+        image: str,
+        env: Mapping[str, str],
+        files: Mapping[str, bytes],
+        on_output: Callable[[bytes], None],
     ) -> None:
-        """`archive` is a tar to unpack at its root. `on_output` is called from another thread."""
         try:
-            await self._see_through(functools.partial(self._create, image, env, archive))
+            await self._see_through(functools.partial(self._create, image, env, files))
             await self._disk.begin()
             chunks = await self._see_through(self._launch)
         except (*engine.ENGINE_ERRORS, DiskFull) as error:
@@ -67,7 +72,6 @@ class ServiceContainer:
         self._watching = asyncio.create_task(self._within_limit(self._disk.keep))
 
     async def check(self) -> None:
-        """Bring `fault` up to date."""
         if self._watching and not self._watching.done():
             await self._within_limit(self._disk.look)
 
@@ -100,7 +104,7 @@ class ServiceContainer:
         self._launching = launching = asyncio.ensure_future(asyncio.to_thread(call))
         return asyncio.shield(launching)
 
-    def _create(self, image: str, env: Mapping[str, str], archive: bytes | None) -> None:
+    def _create(self, image: str, env: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         guest = f"container:{self._guest.container}"
         self._api.create_container(
             image,
@@ -108,7 +112,7 @@ class ServiceContainer:
             environment=dict(env),
             healthcheck={"test": ["NONE"]},
             use_config_proxy=False,
-            labels=self._runtime.labels("target"),
+            labels=self._runtime.labels(Role.TARGET),
             host_config=self._runtime.host_config(
                 network_mode=guest,
                 pid_mode=guest,
@@ -117,8 +121,8 @@ class ServiceContainer:
                 auto_remove=True,
             ),
         )
-        if archive:
-            self._api.put_archive(self._name, "/", archive)
+        if files:
+            self._api.put_archive(self._name, "/", archive(files))
 
     def _launch(self) -> "CancellableStream[bytes]":
         with contextlib.ExitStack() as undo:

@@ -1,90 +1,73 @@
-"""Installs downloaded files onto an image, in a container with no network, and keeps the result."""
+"""Runs an install on an image, in a container with no network, and keeps the result as a new image."""
 
 import asyncio
 import contextlib
-import hashlib
-import json
 import secrets
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import docker.errors
 
-from prelude.images import sources, steps
+from prelude.images import steps
 from prelude.images.recipes import REPOSITORY
 from prelude.images.store import explained
-from prelude.packages.download import ROLE, STEP_SECONDS, Download
-from prelude.packages.output import failure
-from prelude.packages.repack import repack
-from prelude.sandbox import DockerRuntime, Excerpt, Sandbox
+from prelude.role import Role
 from prelude.sandbox.docker import disk
-from prelude.scope import Package
-from prelude.settings import Settings
+from prelude.sandbox.docker.repack import repack
+from prelude.sandbox.output import Excerpt
+from prelude.sandbox.runtime import Layer, LayerFailed
+from prelude.sandbox.sandbox import Sandbox
 from prelude.text import one_line
 
-SCRIPT = Path(__file__).with_name("install.sh")
+if TYPE_CHECKING:
+    from prelude.sandbox.docker.runtime import DockerRuntime
+
 CHANGES = Path(__file__).with_name("changes.py")
-FOLDER = "/run/prelude-install"
-FIRST_ON_PATH, LAST_ON_PATH = "/opt/packages/commands", "/opt/packages/bin:/usr/games"
-
-# What dpkg needs to give files to other users. A wheel's files are all root's.
-CAPABILITIES = {"pypi": [], "apt": ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETGID", "SETUID"]}
-
-
-class _Failed(Exception):
-    """The message says what the install did, as a clause."""
+TAG = f"{REPOSITORY}installed:"
 
 
 class Layers:
-    def __init__(self, runtime: DockerRuntime, settings: Settings) -> None:
-        self._runtime, self._settings, self._api = runtime, settings, runtime.client.api
+    def __init__(self, runtime: "DockerRuntime", limit_mb: int) -> None:
+        self._runtime, self._limit_mb, self._api = runtime, limit_mb, runtime.client.api
 
-    async def find(self, parent: str, package: Package, sha256: str) -> str | None:
-        """The id of the image that an earlier install of that file onto `parent` left."""
+    async def find(self, key: str) -> str | None:
         with explained("look for an image"), contextlib.suppress(docker.errors.NotFound):
-            found = await asyncio.to_thread(self._api.inspect_image, self._tag(parent, package, sha256))
-            return str(found["Id"])
+            return str((await asyncio.to_thread(self._api.inspect_image, TAG + key))["Id"])
         return None
 
-    async def build(self, parent: str, download: Download) -> str:
-        """The new image's id."""
-        what, output = f"Could not install {download.package}", Excerpt(8000)
-        with explained(f"install {download.package}"):
+    async def build(self, parent: str, layer: Layer, output: Excerpt, seconds: float) -> str:
+        with explained("install a package"):
             config = (await asyncio.to_thread(self._api.inspect_image, parent))["Config"]
             async with contextlib.AsyncExitStack() as stack:
                 try:
-                    async with asyncio.timeout(STEP_SECONDS):
-                        container = await self._install(stack, parent, download, output)
+                    async with asyncio.timeout(seconds):
+                        container = await self._install(stack, parent, layer, output)
                 except TimeoutError:
-                    raise failure(
-                        what, str(output), f"It took more than {STEP_SECONDS // 60} minutes."
-                    ) from None
-                except (_Failed, disk.DiskFull) as error:
-                    raise failure(what, str(output), f"It {error}.") from None
-                tag = self._tag(parent, download.package, download.sha256)
+                    raise LayerFailed(f"took more than {seconds // 60:.0f} minutes") from None
+                except disk.DiskFull as error:
+                    raise LayerFailed(str(error)) from None
                 return await asyncio.to_thread(
-                    steps.commit, self._runtime.client, container, tag, _extended(config)
+                    steps.commit, self._runtime.client, container, TAG + layer.key, _extended(config, layer)
                 )
 
     async def _install(
-        self, stack: contextlib.AsyncExitStack, parent: str, download: Download, output: Excerpt
+        self, stack: contextlib.AsyncExitStack, parent: str, layer: Layer, output: Excerpt
     ) -> str:
         """A stopped container that holds the result."""
-        package, limit_mb = download.package, self._settings.config.sandbox.disk_mb
-        witness = await stack.enter_async_context(await self._runtime.start(parent, ROLE))
-        script = f'cd {FOLDER} && sh -eu install.sh "$@" && rm -rf {FOLDER}'
-        command = ["/bin/sh", "-c", script, "sh", package.source, package.name, package.version or ""]
-        files = {**download.files, **{path.name: path.read_bytes() for path in (SCRIPT, CHANGES)}}
+        limit_mb, folder, command = self._limit_mb, layer.folder, layer.command
+        witness = await stack.enter_async_context(await self._runtime.start(parent, Role.INSTALLER))
+        files = {**layer.files, CHANGES.name: CHANGES.read_bytes()}
         spare, changes = sum(map(len, files.values())), None
         if _hides_writes(witness):
-            command = ["/usr/bin/python3", "-IS", f"{FOLDER}/{CHANGES.name}", FOLDER, *command]
+            command = ["/usr/bin/python3", "-IS", f"{folder}/{CHANGES.name}", folder, *command]
             changes = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             # gVisor keeps it all in one file, which it grows well ahead of need.
             spare = 2 * spare + (limit_mb + 1024) * disk.MB
-        archive = steps.archive({f"{FOLDER[1:]}/{path}": files[path] for path in files})
-        container = await self._create(stack, parent, command, package, archive)
+        archive = steps.archive({f"{folder[1:]}/{path}": files[path] for path in files})
+        container = await self._create(stack, parent, command, layer, archive)
         watch = disk.DiskWatch(self._api, container, witness, limit_mb, spare)
         await watch.begin()
         running = asyncio.ensure_future(asyncio.to_thread(self._run, container, output, changes))
@@ -99,7 +82,7 @@ class Layers:
         if await asyncio.to_thread(watch.used) > limit_mb * disk.MB + (spare if status or changes else 0):
             raise disk.over(limit_mb)
         if status:
-            raise _Failed(f"ended with exit code {status}")
+            raise LayerFailed(f"ended with exit code {status}")
         if not changes:
             return container
         checked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -107,23 +90,17 @@ class Layers:
         try:
             await asyncio.to_thread(repack, changes, checked, limit_mb)
         except tarfile.TarError as error:
-            raise _Failed(f"left changes that cannot be saved: {one_line(str(error))}") from error
+            raise LayerFailed(f"left changes that cannot be saved: {one_line(str(error))}") from error
         checked.seek(0)
         # This one is never started.
-        return await self._create(stack, parent, ["/bin/true"], package, checked)
-
-    def _tag(self, parent: str, package: Package, sha256: str) -> str:
-        # What a package needs is only as good as the source that it came from.
-        mirror = (sources.pypi_mirror if package.source == "pypi" else sources.apt_mirror)(self._settings)
-        inputs = [parent, str(package), sha256, sources.without_passwords(mirror or ""), SCRIPT.read_text()]
-        return f"{REPOSITORY}installed:{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]}"
+        return await self._create(stack, parent, ["/bin/true"], layer, checked)
 
     async def _create(
         self,
         stack: contextlib.AsyncExitStack,
         parent: str,
-        command: list[str],
-        package: Package,
+        command: Sequence[str],
+        layer: Layer,
         archive: bytes | IO[bytes],
     ) -> str:
         name = f"prelude-install-{secrets.token_hex(8)}"
@@ -132,14 +109,14 @@ class Layers:
             self._api.create_container(
                 parent,
                 name=name,
-                entrypoint=command,
+                entrypoint=list(command),
                 user="0",
                 hostname="prelude",
                 use_config_proxy=False,
-                labels=self._runtime.labels(ROLE),
+                labels=self._runtime.labels(Role.INSTALLER),
                 host_config=self._runtime.host_config(
-                    cap_add=CAPABILITIES[package.source],
-                    ulimits=[disk.file_limit(self._settings.config.sandbox.disk_mb)],
+                    cap_add=list(layer.capabilities),
+                    ulimits=[disk.file_limit(self._limit_mb)],
                 ),
             )
             self._api.put_archive(name, "/", archive)
@@ -153,7 +130,7 @@ class Layers:
 
     def _run(self, name: str, output: Excerpt, changes: IO[bytes] | None) -> int:
         """With `changes`, its stdout goes there."""
-        limit_mb = self._settings.config.sandbox.disk_mb
+        limit_mb = self._limit_mb
         with contextlib.closing(self._api.attach(name, stream=True, demux=True)) as chunks:
             self._api.start(name)
             for stdout, stderr in chunks:
@@ -171,11 +148,12 @@ def _hides_writes(witness: Sandbox) -> bool:
     return witness.isolation.level == "gvisor"
 
 
-def _extended(config: dict[str, Any]) -> dict[str, Any]:
+def _extended(config: dict[str, Any], layer: Layer) -> dict[str, Any]:
     """The parent's configuration, with the installed commands on its PATH."""
     env = dict(pair.split("=", 1) for pair in config["Env"])
-    if not env["PATH"].startswith(FIRST_ON_PATH):
-        env["PATH"] = f"{FIRST_ON_PATH}:{env['PATH']}:{LAST_ON_PATH}"
+    first, last = layer.path
+    if not env["PATH"].startswith(first):
+        env["PATH"] = f"{first}:{env['PATH']}:{last}"
     return {
         "Entrypoint": config["Entrypoint"],
         "Env": [f"{name}={value}" for name, value in env.items()],

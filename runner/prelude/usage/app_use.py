@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from prelude.device import Crash, Launch, Output, Program
 from prelude.project.coverage import MAX_UNITS, Declared, Unit
-from prelude.targets import invocations
-from prelude.targets.invocations import Invocation, NoStart
-from prelude.targets.screens import Screens
 from prelude.text import one_line
+from prelude.usage import invocations
+from prelude.usage.invocations import Invocation, NoStart
+from prelude.usage.screens import Screens
 
 STEADY_SECONDS = 5
 """An app with screens that has run for so long has started."""

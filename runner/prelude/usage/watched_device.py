@@ -6,8 +6,8 @@ import time
 from collections.abc import Awaitable, Callable
 
 from prelude.device import Action, Control, Crash, Device, DeviceError, Launch, Output, requests
-from prelude.targets.app_use import STEADY_SECONDS, AppUse, Visit
-from prelude.targets.invocations import PROBE_CONTENT, PROBE_FILE, PROBES
+from prelude.usage.app_use import STEADY_SECONDS, AppUse, Visit
+from prelude.usage.invocations import PROBE_CONTENT, PROBE_FILE, PROBES
 
 PROBE_SECONDS, START_SECONDS = 10, 60
 MAX_UNTOLD = 100

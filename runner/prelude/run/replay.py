@@ -1,57 +1,28 @@
-"""Jobs that are not runs: one command in a fresh sandbox, and one finding replayed."""
+"""One finding, rerun."""
 
 import contextlib
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
-from prelude import targets
-from prelude.channel import Kind
-from prelude.egress import RateLimiter
+from prelude import target_forms, targets
 from prelude.errors import UsageError
-from prelude.job import files
-from prelude.job.inputs import Inputs
-from prelude.job.job import Job
-from prelude.job.orders import ExecOrder, ReplayOrder
+from prelude.job.orders import ReplayOrder
+from prelude.job.spec import Resources
 from prelude.project import lookup, scopes, standing
-from prelude.project.aliases import canonical
 from prelude.project.defects import Remembered
 from prelude.project.lookup import Found, InRun
 from prelude.project.memory import NAME, Memory
 from prelude.project.records import DEFECTS, Finding, RunState, logins
 from prelude.project.scopes import ScopeFile
-from prelude.sandbox import Exit
+from prelude.targets import Testbed
 from prelude.text import one_line
 from prelude.verify import Verifier
-
-
-async def execute(
-    order: ExecOrder,
-    job: Job,
-    stdin: AsyncIterator[bytes],
-    on_output: Callable[[Kind, bytes], Awaitable[None]],
-) -> Exit:
-    job.tools_image = order.image
-    async with job, contextlib.AsyncExitStack() as stack:
-        await job.queue("commands")
-        sandbox, gate = await stack.enter_async_context(job.sandbox("exec", "scope"))
-        await sandbox.put(files.skills(), seal="/skills")
-        job.journal.audit(
-            "command",
-            sandbox="exec",
-            argv=order.argv,
-            load=order.load,
-            scope=job.scope.digest,
-            images=job.images,
-        )
-        with gate.load() if order.load else contextlib.nullcontext():
-            return await sandbox.run(order.argv, on_output, timeout=None, stdin=stdin, max_output=None)
 
 
 class Replay:
     """A run's folder or a stored defect may have come with a clone, which must not authorise itself."""
 
-    def __init__(self, order: ReplayOrder, limiter: RateLimiter) -> None:
+    def __init__(self, order: ReplayOrder, resources: Resources) -> None:
         self._order, self._stored = order, None
         options, memory = order.options, Memory(order.project)
         if order.is_folder:
@@ -75,9 +46,9 @@ class Replay:
             )
             options = own.options.model_copy(update={key: each for key, each in given.items() if each})
         self._target = target = targets.choose(name, options)
-        self.job = Job(order, self._scope(own, name), limiter, secrets=target.secrets)
         installed = own.packages if own and not order.options.packages else ()
-        self._inputs = Inputs(self.job, options, installed)
+        self._testbed = Testbed(order, resources, target, self._scope(own, name), options, installed)
+        self.job = self._testbed.job
         self._logins = logins(self.job.scope, options)
 
     def _is_own(self, state: RunState) -> bool:
@@ -101,10 +72,10 @@ class Replay:
     def _stored_target(self, memory: Memory, stored: Remembered) -> str:
         """A command runs only in a sandbox, and an address must be in the user's scope."""
         order, defect = self._order, stored.defect
-        name = canonical(defect.target)
-        if name.startswith("cli:") and not order.is_folder:
+        form = target_forms.parse(defect.target).form
+        if form is target_forms.COMMAND and not order.is_folder:
             return defect.target
-        if not name.startswith(("http://", "https://")):
+        if form is not target_forms.URL:
             example = one_line(shlex.join(defect.arguments) or f"--target {defect.target}", 600)
             raise UsageError(f"A stored defect cannot choose its own target. Name it, as in: {example}")
         if not order.scope:
@@ -114,7 +85,7 @@ class Replay:
             )
         for address in memory.aliases.addresses(defect.target):
             with contextlib.suppress(UsageError):
-                if canonical(address).startswith(("http://", "https://")):
+                if target_forms.parse(address).form is target_forms.URL:
                     targets.choose(address, order.options).scope_for(order.scope)
                     return address
         return defect.target
@@ -127,10 +98,7 @@ class Replay:
         if own and own.scope.path:
             with contextlib.suppress(UsageError):
                 return target.scope_for(own.scope)
-        # A target that Prelude starts is not the one that the project's scope was written for.
-        return target.scope_for(
-            None if target.is_demo or canonical(name).startswith("image:") else order.scope
-        )
+        return target.scope_for(None if target_forms.parse(name).started else order.scope)
 
     def _doubted(self, judged: Finding) -> Finding:
         if judged.verdict in (*DEFECTS, "flaky"):
@@ -146,14 +114,10 @@ class Replay:
         async with self.job as job:
             await job.queue("commands")
             try:
-                await target.start(job)
-                await job.image("tools")
-                await self._inputs.install_named()
-                await target.check()
-                target.aim()
-                what = {"finding": self._name, "target": target.address}
+                await self._testbed.start()
+                what = {"finding": self._name, "target": target.facts.address}
                 journal.audit("replay", **what, files=self.finding.files, scope=job.scope.digest)
-                verifier = Verifier(job.project, job, target, self._order.options.reruns)
+                verifier = Verifier(job.project, self._testbed, target, self._order.options.reruns)
                 judged = self._doubted(await verifier.replay(self.finding))
             finally:
                 await target.stop()

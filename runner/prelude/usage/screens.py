@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from prelude.device import Action, Control
 from prelude.project.coverage import Declared, Unit
-from prelude.targets.invocations import unseen
 from prelude.text import one_line
+from prelude.usage.invocations import unseen
 
 MAX_SCREENS, MAX_CONTROLS = 100, 150
 

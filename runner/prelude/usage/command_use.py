@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Sequence
 
 from prelude.project.coverage import MAX_UNITS, Declared, Unit, as_declared
-from prelude.targets import invocations, shell_lines
-from prelude.targets.invocations import Invocation
+from prelude.usage import invocations, shell_lines
+from prelude.usage.invocations import Invocation
 
 UNSEEN = "No shell command was seen to run it with success, and the pilot declared none under `units`."
 
@@ -19,8 +19,7 @@ class CommandUse:
         self.name = shlex.join([words[0].rpartition("/")[2], *words[1:]])
         self.succeeded = False
         """Whether an exit code of 0 was surely the program's."""
-        self.left_by_tool: list[Declared] = []
-        """What cli-sweep wrote down, for when a model ran it and kept its output."""
+        self._from_tool: Sequence[Declared] = []
         self._words, self._reader = words, invocations.Reader()
         self._seen: dict[Invocation, None] = {}
         self._defective: set[str] = set()
@@ -33,11 +32,15 @@ class CommandUse:
                 self._seen[self._reader.read(call.args, code, stdout, stderr)] = None
                 self.succeeded |= call.is_last and not code
 
+    def take_from_tool(self, units: Sequence[Declared]) -> None:
+        """What a tool wrote down, for when a model ran it and kept its output."""
+        self._from_tool = units
+
     def gave_defect(self, where: str) -> None:
         self._defective.add(" ".join(where.split()))
 
     def units(self, declared: Sequence[Declared]) -> list[Unit]:
-        said = list({(each.unit, each.name): each for each in [*self.left_by_tool, *declared]}.values())
+        said = list({(each.unit, each.name): each for each in [*self._from_tool, *declared]}.values())
         found = {(each.unit, each.name): each for each in as_declared(said)}
         for each in invocations.units(self.name, self._seen, said):
             if each.state == "exercised" or (each.unit, each.name) not in found:

@@ -1,0 +1,57 @@
+"""The ways to name a target, for the command and the daemon alike.
+
+A new kind of target is a class in `targets`, and a row here.
+"""
+
+import os
+from typing import NamedTuple
+
+ADAPTERS = "prelude.adapters"
+
+
+class Form(NamedTuple):
+    maker: str
+    """Takes the name and the options, and gives the target. It is loaded only by the daemon."""
+    kind: str | None
+    """What tools call it. An app's kind is the name of its adapter."""
+    usage: str | None
+    """How an error says it."""
+    started: bool = False
+    """Whether Prelude starts it, so that the project's scope was not written for it."""
+    takes_port: bool = False
+
+
+URL = Form("prelude.targets.remote:Remote.named", "http", None)
+FILE = Form("prelude.targets.app:DeviceApp", None, "an app's file")
+COMMAND = Form("prelude.targets.command:Command", "cli", "cli:COMMAND")
+IMAGE = Form(
+    "prelude.targets.image:ImageService", "http", "image:NAME with --port", started=True, takes_port=True
+)
+DEMO = Form("prelude.targets.demo:Demo", "http", None, started=True)
+BY_PREFIX = {"http": URL, "https": URL, "cli": COMMAND, "image": IMAGE, "demo": DEMO}
+
+
+class Named(NamedTuple):
+    form: Form | None
+    text: str
+    rest: str
+    """What follows the prefix."""
+
+    @property
+    def started(self) -> bool:
+        return bool(self.form and self.form.started)
+
+
+def parse(text: str) -> Named:
+    """A file is named by its absolute path."""
+    if os.path.isabs(text):
+        return Named(FILE, text, text)
+    prefix, _, rest = (text := text.strip()).partition(":")
+    return Named(BY_PREFIX.get(prefix.lower()), text, rest.strip())
+
+
+def kinds() -> list[str]:
+    from importlib.metadata import entry_points
+
+    built_in = [form.kind for form in BY_PREFIX.values() if form.kind]
+    return [*dict.fromkeys(built_in), *sorted(entry_points(group=ADAPTERS).names)]

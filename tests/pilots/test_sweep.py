@@ -1,0 +1,72 @@
+"""The sweep, as it drives tools by their protocol."""
+
+import asyncio
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.knowledge.team import TOOL, Remote
+
+
+def worker(needs, turns):
+    """A tool with so many seconds of work, which notes each turn's arguments."""
+
+    async def work(tool):
+        nonlocal needs
+        turns.append(tool.argv[1:])
+        await tool.request("/items")
+        await asyncio.sleep(spent := min(needs, float(tool.option("--max-time"))))
+        needs -= spent
+        gaps = [{"what": "The rest", "why": "Time ran out."}] if needs else []
+        await tool.print({"tested": ["Some"], "not_tested": gaps, "work_left": needs > 0}, error=True)
+
+    return work
+
+
+@pytest.mark.parametrize("seconds", [20, 120, 600])
+async def test_a_sweep_with_work_left_uses_nine_tenths_of_its_time(world, seconds):
+    turns = []
+    world.tools |= {"api-sweep": worker(10_000, turns), "api-logic": worker(5, [])}
+    report = await world.test(world.serve().url, max_time=seconds)
+    assert report.status == "complete"
+    assert 0 < world.run.clock.left <= seconds / 10
+    assert ["--resume" in each for each in turns] == [False, *[True] * (len(turns) - 1)]
+    assert "The rest" in [gap.what for gap in report.not_tested]
+
+
+async def test_a_tool_that_finishes_in_a_later_turn_leaves_no_gap_and_the_run_ends_early(world):
+    turns = []
+    world.tools |= {"api-sweep": worker(350, turns), "api-logic": worker(5, [])}
+    report = await world.test(world.serve().url, max_time=600)
+    assert len(turns) > 1 and world.run.clock.left > 200
+    assert "The rest" not in [gap.what for gap in report.not_tested]
+
+
+async def test_a_tool_that_overruns_is_ended_and_the_next_has_its_turn(world):
+    async def hangs(tool):
+        await tool.hang()
+
+    world.tools |= {"api-sweep": hangs, "api-logic": worker(5, turns := [])}
+    report = await world.test(world.serve().url)
+    assert turns and any("overran its time" in gap.why for gap in report.not_tested)
+
+
+def test_a_teams_tool_joins_a_colleagues_keyless_run(new_prelude, serve, tmp_path):
+    """The tool is the one that docs/extending.md shows."""
+    page = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    run, declaration = (re.search(rf"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "json"))
+    remote = Remote(tmp_path / "remote.git")
+    remote.commit({"README.md": b"Our knowledge base.\n"})
+    colleague = new_prelude(kb={"remote": str(remote.path)})
+    # Only the team's tool asks with curl.
+    url = serve(lambda seen: (500 if "curl" in seen.headers.get("User-Agent", "") else 200, "{}")).url
+
+    def found():
+        report = colleague.json("test", url, "--max-time", "60s")
+        return {each["title"]: each["verdict"] for each in report["findings"]}
+
+    assert found() == {}
+    files = TOOL | {"run": run.encode(), "tool.json": declaration.encode()}
+    remote.commit({f"skills/rest-api/scripts/home-page/{name}": content for name, content in files.items()})
+    assert found() == {"The home page fails": "reproduced"}
