@@ -16,7 +16,7 @@ import pytest
 
 SKILLS = Path(__file__).parents[2] / "skills"
 TOOL = SKILLS / "rest-api/scripts/api-sweep"
-sys.path[:0] = map(str, [SKILLS / "test-pilot/lib", SKILLS / "rest-api/lib", *SKILLS.glob("*/scripts/*")])
+sys.path[:0] = map(str, [*SKILLS.glob("*/lib"), *SKILLS.glob("*/scripts/*")])
 MEASURED = """import resource, subprocess, sys
 code = subprocess.call([sys.executable, *sys.argv[1:]])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
@@ -88,6 +88,10 @@ class Result:
         ]
 
     @property
+    def work_left(self) -> bool:
+        return self.stderr[-1:] == ['{"work_left": true}']
+
+    @property
     def units(self) -> dict[str, dict[str, Any]]:
         """As the host keeps them: a later word on a unit updates the earlier."""
         known: dict[str, dict[str, Any]] = {}
@@ -138,6 +142,7 @@ def sweep(execute: Any, tmp_path: Path) -> Callable[..., Result]:
         seconds: int = 60,
         env: Any = None,
         tool: str = "api-sweep",
+        resume: bool = False,
         **scope: Any,
     ) -> Result:
         """`spec` is a file, a URL, or the `paths` of a spec to write."""
@@ -151,6 +156,7 @@ def sweep(execute: Any, tmp_path: Path) -> Callable[..., Result]:
             "--max-time",
             seconds,
             *(["--spec", spec] if spec else []),
+            *["--resume"] * resume,
         ]
         done = execute(command, target, PRELUDE_SCOPE=json.dumps({"max_rps": 2000} | scope), **(env or {}))
         assert "Traceback" not in done.stderr and "itself failed" not in done.stderr
@@ -168,6 +174,6 @@ def client() -> Callable[..., Any]:
 
     def make(target: str, **scope: Any) -> Client:
         environment = {"PRELUDE_TARGET": target, "PRELUDE_SCOPE": json.dumps({"max_rps": 2000} | scope)}
-        return Client(read_settings(environment), deadline=1e12)
+        return Client(read_settings(os.environ | environment), deadline=1e12)
 
     return make

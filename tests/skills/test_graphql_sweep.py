@@ -6,14 +6,15 @@ import pytest
 from graphql import build_schema, graphql_sync, introspection_from_schema
 from graphql_sweep.oracles import crash_in
 from graphql_sweep.practice import PLANTED, SDL, Garden
-from logic.session import Answer
+from toolkit.exchange import Ending, Request, Response
 
 SHOWN_BY_QUERIES = {(where, signature) for where, signature in PLANTED if where.startswith("query")}
 
 
 def test_behind_a_read_only_scope_it_proves_what_queries_show_and_sends_no_mutation(prelude):
     garden = Garden(defective=True)
-    with garden.running() as url:
+    with garden:
+        url = garden.url
         scope = prelude.scope({"host": url, "graphql": "/graphql"}, limits={"max_rps": 500})
         report = prelude.json("test", f"{url}/graphql", "--scope", scope, "--reruns", 1)
 
@@ -27,7 +28,8 @@ def test_it_changes_only_what_it_made(sweep):
     garden = Garden(defective=False)
     before = json.dumps(garden.plants)
 
-    with garden.running() as url:
+    with garden:
+        url = garden.url
         result = sweep(url, seconds=200, tool="graphql-sweep", allowed=["functional", "destructive"])
 
     assert (result.code, result.defects) == (0, {})
@@ -47,7 +49,8 @@ def test_it_changes_only_what_it_made(sweep):
 def test_a_schema_file_stands_in_for_introspection(sweep, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
 
-    with Garden(defective=True, introspection=False).running() as url:
+    with Garden(defective=True, introspection=False) as garden:
+        url = garden.url
         blind, told = (sweep(url, spec, tool="graphql-sweep", graphql="/graphql") for spec in (None, name))
 
     assert "--spec" in blind.not_tested["The GraphQL API"]
@@ -77,7 +80,8 @@ def test_a_schema_that_does_not_parse_is_the_users_fault(serve, sweep, tmp_path)
     ],
 )
 def test_a_refusal_is_not_a_crash(error, is_crash):
-    assert bool(crash_in(Answer(200, {}, "", {"errors": [error]}))) is is_crash
+    answer = Response(Request("POST", "/"), Ending.WHOLE, 200, body=json.dumps({"errors": [error]}).encode())
+    assert bool(crash_in(answer)) is is_crash
 
 
 def test_a_nested_field_that_crashes_is_one_finding_whatever_leads_to_it(serve, sweep, tmp_path):

@@ -7,19 +7,19 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl
 
 import pytest
-from api_logic.practice import DEFECTS, SCOPE, SECRETS, Club
+from api_logic.practice import SCOPE, SECRETS, Club
+from api_logic.practice_spec import DEFECTS
 from logic.oracles.formats import differ
 from logic.oracles.lists import orderings
 from logic.oracles.values import same
-from logic.role_checks import role_in
 from toolkit.twins import compare
 
 # Within a group, no defect hides another.
 GROUPS = [
     {"emoji", "cents", "reset", "listed", "filter", "key", "private"},
-    {"long", "zone", "falsy", "pages", "search", "oversell", "foreign"},
-    {"bounds", "partial", "counted", "sort", "twice", "refund"},
-    {"unique", "total", "csv", "kept", "revived"},
+    {"long", "zone", "falsy", "pages", "search", "foreign"},
+    {"bounds", "counted", "sort", "twice"},
+    {"unique", "partial", "total", "csv", "kept"},
 ]
 
 
@@ -34,10 +34,10 @@ def query(seen):
 
 def test_every_defect_is_found_and_its_script_passes_once_it_is_mended(tool):
     def problems(group):
-        with Club(group).running() as defective, Club(set()).running() as clean:
+        with Club(group) as defective, Club(set()) as clean:
             planted = {DEFECTS[name] for name in group}
             return compare(
-                tool.parent / "api-logic/run", defective, clean, planted, SCOPE, SECRETS, seconds=200
+                tool.parent / "api-logic/run", defective.url, clean.url, planted, SCOPE, SECRETS, seconds=200
             )
 
     assert set().union(*GROUPS) == DEFECTS.keys()
@@ -49,9 +49,9 @@ def test_it_changes_only_its_own_data_and_tries_other_users_only_when_allowed(sw
     club = Club({"private"})
     before = json.dumps(club.events)
 
-    with club.running() as url:
+    with club:
         scope = SCOPE | {"allowed": ["functional", "destructive"]}
-        result = sweep(url, seconds=200, env=SECRETS, tool="api-logic", **scope)
+        result = sweep(club.url, seconds=200, env=SECRETS, tool="api-logic", **scope)
 
     assert (result.code, result.defects) == (0, {})
     assert json.dumps(club.events) == before
@@ -131,55 +131,13 @@ def test_a_race_is_judged_though_a_part_of_the_crowd_is_turned_away_and_its_step
             finally:
                 self.slots.release()
 
-    with Busy({"unique"}).running() as url:
-        result = sweep(url, seconds=200, env=SECRETS, tool="api-logic", **SCOPE)
+    with Busy({"unique"}) as club:
+        result = sweep(club.url, seconds=200, env=SECRETS, tool="api-logic", **SCOPE)
 
     assert list(result.defects) == [DEFECTS["unique"]]
     first, second, crowd, *_ = result.defects[DEFECTS["unique"]]["steps"]
     assert first.replace("(answered 201)", "(answered 409)") == second
     assert crowd.startswith("Send, 6 times at once, POST /events")
-
-
-@pytest.mark.parametrize(
-    ("open_to", "allowed", "reported"),
-    [
-        ({"/audit": {"ann"}}, ["security-check"], ["GET /audit"]),
-        ({"/audit": {"ann", None}}, ["security-check"], ["GET /audit"]),
-        ({"/audit": {"ann"}, "/payroll": {"ann"}}, ["security-check"], []),  # Ann is an admin
-        ({}, ["security-check"], []),
-        ({"/audit": {"ann", None}}, [], []),
-    ],
-)
-def test_a_reserved_read_is_a_defect_if_it_answers_a_caller_who_is_shown_to_lack_the_role(
-    serve, sweep, execute, open_to, allowed, reported
-):
-    def answer(seen):
-        may = seen.headers.get("Authorization") in open_to.get(seen.path, ())
-        return (200, {"entries": 3}) if may else (403, {})
-
-    spec = {path: {"get": {"summary": "Show it (admins only)"}} for path in ("/audit", "/payroll")}
-    url = serve(answer).url
-    result = sweep(url, spec, env=SECRETS, tool="api-logic", **SCOPE | {"allowed": allowed})
-
-    assert [where for where, _ in result.defects] == reported
-    for (_, signature), finding in result.defects.items():
-        assert signature in execute([finding["repro"]], url, **SECRETS).stdout.splitlines()
-        open_to["/audit"] = ()
-        assert execute([finding["repro"]], url, **SECRETS).returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("description", "role"),
-    [
-        ("List users. Administrators only.", "admin"),
-        ("[Staff-only] List users", "staff"),
-        ("List users\n\n**Requires the moderator role**", "moderator"),
-        ("List users. Only admins see the email", None),
-        ("List users. The filter is for admins only.", None),
-    ],
-)
-def test_only_a_whole_sentence_reserves_an_operation(description, role):
-    assert role_in(description) == role
 
 
 @pytest.mark.parametrize(

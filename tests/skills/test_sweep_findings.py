@@ -1,7 +1,9 @@
 """What the sweep reports, how it ends, and whether its scripts hold."""
 
+import itertools
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -67,7 +69,7 @@ def test_a_script_takes_its_credential_from_the_environment_and_spec_text_as_tex
     [finding] = sweep(api.url, {path: {"get": {}}}, env=secret, credentials=credentials).defects.values()
 
     assert "\n" not in finding["where"] + finding["title"]
-    assert not any("placeholder-1" in file.read_text() for file in (tmp_path / "api-sweep").iterdir())
+    assert not any(b"placeholder-1" in file.read_bytes() for file in (tmp_path / "api-sweep").rglob("*.*"))
     shown = execute([finding["repro"]], api.url, **secret)
     assert (shown.returncode, shown.stdout) == (1, finding["signature"] + "\n")
     broken = False
@@ -112,11 +114,11 @@ def test_a_target_that_never_finishes_its_headers_cannot_hold_the_sweep(serve, s
     result = sweep(serve(answer).url, OPEN, seconds=2)
     over.set()
 
-    assert result.code == 3
-    assert "--max-time" in result.stderr[-1]
+    assert (result.code, result.stderr[-1]) == (0, '{"work_left": true}')
+    assert result.not_tested == {"The API": "the time ran out before it was mapped"}
 
 
-def test_a_machine_that_stalls_past_the_deadline_does_not_turn_failure_into_success(serve, tool):
+def test_a_machine_that_stalls_past_the_deadline_does_not_hide_that_nothing_was_tested(serve, tool, tmp_path):
     asked, over = threading.Event(), threading.Event()
 
     def answer(seen):
@@ -127,7 +129,7 @@ def test_a_machine_that_stalls_past_the_deadline_does_not_turn_failure_into_succ
 
     command = [sys.executable, tool / "run", "--max-time", "3"]
     environment = os.environ | {"PRELUDE_TARGET": serve(answer).url}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as sweep:
+    with subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as sweep:
         assert asked.wait(30)
         sweep.send_signal(signal.SIGSTOP)
         time.sleep(3)
@@ -135,8 +137,8 @@ def test_a_machine_that_stalls_past_the_deadline_does_not_turn_failure_into_succ
         _, said = sweep.communicate()
     over.set()
 
-    assert sweep.returncode == 3
-    assert "--max-time" in said
+    assert "before it was mapped" in said
+    assert said.splitlines()[-1] == '{"work_left": true}'
 
 
 def test_a_dead_target_is_exit_3(sweep):
@@ -190,3 +192,40 @@ def test_failing_only_under_the_sweeps_own_concurrency_is_no_defect(serve, sweep
     result = sweep(serve(answer).url, {f"/t{n}": post for n in range(3)}, allowed=["functional"])
 
     assert [where for where, _ in result.defects] == ["POST /t0"]
+
+
+def test_a_resumed_sweep_sends_what_is_left_and_repeats_no_sound_probe(serve, sweep):
+    limit = [{"in": "query", "name": "limit", "schema": {"type": "integer"}}]
+    paths = {f"/t{n}": {"get": {"parameters": limit}} for n in range(4)}
+    api = serve(lambda seen: (500 if seen.target == "/t0?limit=x" else 200, {}))
+
+    def turn(**options):
+        del api.log[:]
+        result = sweep(api.url, paths, **options)
+        probes = {seen.target for seen in api.log if re.fullmatch(r"/t[123]\?limit=[^&]*", seen.target)}
+        return result, probes
+
+    first, early = turn(seconds=4, max_rps=20)
+    second, late = turn(resume=True)
+    _, afresh = turn()
+
+    assert (first.work_left, second.work_left) == (True, False)
+    assert early and late
+    assert len(early & late) <= 3  # those in flight when the time ended
+    assert early | late == afresh
+    assert list(second.defects) == [("GET /t0", "answers 500 when query parameter limit is not a number")]
+    assert second.not_tested == {}
+
+
+def test_a_resumed_sweep_still_lists_and_limits_what_it_left_behind(serve, sweep):
+    ids = itertools.count(500)
+    api = serve(lambda seen: (201, {"id": next(ids)}) if seen.method == "POST" else (200, {}))
+    schema = {"properties": {name: {"type": "string"} for name in "abcdefgh"}}
+    paths = {"/notes": {"post": {"requestBody": {"content": {"application/json": {"schema": schema}}}}}}
+
+    first = sweep(api.url, paths, seconds=4, max_rps=20, allowed=["functional"])
+    second = sweep(api.url, paths, resume=True, allowed=["functional"])
+
+    [earlier] = [gap for gap in first.progress("not_tested") if gap["what"].startswith("Clean-up")]
+    assert earlier in second.progress("not_tested")
+    assert 100 <= sum(seen.method == "POST" for seen in api.log) <= 110

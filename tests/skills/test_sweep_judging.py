@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 from api_sweep.causes import covered_by, diagnose
-from api_sweep.repro import literal
 from api_sweep.shrink import shrink
 from rest.cases import TAG, Own, blank
+from rest.judging import judge
 from rest.operations import Operation, Parameter
-from rest.oracles import Kind, Symptom, Trace, judge
+from rest.oracles import Failure, Symptom, Trace
 from rest.patterns import matches, shortest_match
 from rest.safety import is_safe, writes_only_its_own
 from toolkit.exchange import Ending, Request, Response
 
-CRASH = Symptom(Kind.CRASH, "500")
+CRASH = Symptom(Failure.CRASH, "500")
 PYTHON_TRACE = b'{"error": "Traceback (most recent call last):"}'
 
 
@@ -37,26 +37,26 @@ def cause(target, symptom=CRASH, **query):
 @pytest.mark.parametrize(
     ("query", "response", "expected"),
     [
-        ({"limit": 500}, answer(500), Kind.CRASH),
+        ({"limit": 500}, answer(500), Failure.CRASH),
         ({"status": 500}, answer(500), None),
-        ({"status": "x"}, answer(500), Kind.CRASH),
+        ({"status": "x"}, answer(500), Failure.CRASH),
         ({}, answer(501), None),
-        ({"limit": 1}, answer(0, ending=Ending.SILENT), Kind.HANG),
+        ({"limit": 1}, answer(0, ending=Ending.SILENT), Failure.HANG),
         ({"delay": 1}, answer(0, ending=Ending.SILENT), None),
         ({}, answer(0, ending=Ending.UNKNOWN), None),
-        ({}, answer(body=b"{", ending=Ending.CUT), Kind.CUT),
+        ({}, answer(body=b"{", ending=Ending.CUT), Failure.CUT),
         ({}, answer(body=b"{", ending=Ending.UNREAD), None),
-        ({}, answer(body=b"{"), Kind.MALFORMED),
-        ({}, answer(body=b"[NaN]"), Kind.MALFORMED),
+        ({}, answer(body=b"{"), Failure.MALFORMED),
+        ({}, answer(body=b"[NaN]"), Failure.MALFORMED),
         ({}, answer(body=b"{}\n{}\n"), None),
         ({}, answer(body=b"9" * 5000), None),
-        ({}, answer(body=b"<a>&</a>", media_type="text/xml"), Kind.MALFORMED),
+        ({}, answer(body=b"<a>&</a>", media_type="text/xml"), Failure.MALFORMED),
         ({}, answer(body=b"<a/>", media_type="text/xml"), None),
-        ({}, answer(body=b"<html>", media_type="image/png"), Kind.MALFORMED),
-        ({}, answer(body=PYTHON_TRACE), Kind.TRACE),
+        ({}, answer(body=b"<html>", media_type="image/png"), Failure.MALFORMED),
+        ({}, answer(body=PYTHON_TRACE), Failure.TRACE),
         ({}, answer(body=b"[" + PYTHON_TRACE + b"]"), None),
-        ({}, answer(400, b"at com.shop.Cart.add(Cart.java:12)", "text/plain"), Kind.TRACE),
-        ({}, answer(400, b"at Layer.handle (/app/layer.js:95:5)", "text/plain"), Kind.TRACE),
+        ({}, answer(400, b"at com.shop.Cart.add(Cart.java:12)", "text/plain"), Failure.TRACE),
+        ({}, answer(400, b"at Layer.handle (/app/layer.js:95:5)", "text/plain"), Failure.TRACE),
     ],
 )
 def test_symptoms(query, response, expected):
@@ -73,7 +73,7 @@ def test_one_input_or_one_mistake_is_one_cause():
     assert covered_by(cause(listing, offset="x"), known)
     assert covered_by(cause(operation(method="POST"), limit="x"), known)
     assert not covered_by(cause(listing, offset=-1), known)
-    assert not covered_by(cause(listing, Symptom(Kind.HANG), limit="x"), known)
+    assert not covered_by(cause(listing, Symptom(Failure.HANG), limit="x"), known)
     assert not covered_by(cause(operation("/b"), limit="x"), known)
 
 
@@ -86,7 +86,7 @@ def test_one_mistake_all_over_an_api_is_reported_three_times():
 
 def test_what_the_target_says_joins_and_splits_causes():
     def traced(exception, frame):
-        return replace(CRASH, trace=Trace("", exception, (frame,)))
+        return replace(CRASH, trace=Trace(exception, (frame,)))
 
     listing = operation()
     known = [cause(listing, traced("KeyError", "a.py:1"), limit="x")]
@@ -150,10 +150,3 @@ def test_patterns():
     assert shortest_match(r"^[A-Z]{2}-\d{3}(x|y)?$") == "BB-111"
     assert shortest_match("(") is None
     assert not matches(r"^(a+)+\1$", "a" * 60 + "!")
-
-
-@pytest.mark.parametrize(
-    "text", ["", "'", '"', "'\"\\", "\ud800\n", "a" * 99, b"[" * 99 + b"]" * 99, b"\xff'"]
-)
-def test_a_literal_reads_back_the_same(text):
-    assert eval(literal(text)) == text

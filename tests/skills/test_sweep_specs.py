@@ -1,10 +1,13 @@
-"""Specs load, however odd, and never lead away from the target."""
+"""Specs load, however odd, and never lead out of the scope."""
 
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rest.documents import Unreadable, parse
 from rest.mapping import NothingFound, map_api
-from toolkit.errors import UsageError
+from toolkit.errors import OutOfTime, UsageError
 
 
 def with_body(schema, **rest):
@@ -54,6 +57,95 @@ def test_references_are_fetched_from_the_target_and_nowhere_else(serve, client, 
     assert len(api.flaws) == 2
 
 
+def test_a_reference_to_another_target_of_the_scope_is_fetched_as_nobody(serve, client, monkeypatch):
+    monkeypatch.setenv("PRELUDE_SECRET_ANN", "placeholder")
+    parts = {"/far.json": (200, {"items": {"$ref": "item.json"}}), "/item.json": (200, {"type": "integer"})}
+    inside, outside = (serve(lambda seen: parts.get(seen.path, (404, {}))) for _ in range(2))
+    references = {"in": f"{inside.url}/far.json", "out": f"{outside.url}/far.json"}
+    references["acts"] = f"{inside.url}/users/1/delete"
+    spec = with_body({"properties": {name: {"$ref": url} for name, url in references.items()}})
+    target = serve(lambda seen: (200, spec.encode()))
+    credentials = [{"variable": "PRELUDE_SECRET_ANN", "header": "X-Key"}]
+
+    api = map_api(client(target.url, targets=[{"origin": inside.url}], credentials=credentials), None)
+
+    assert api.operations[0].body["properties"]["in"] == {"items": {"type": ["integer"]}}
+    assert [(seen.path, "X-Key" in seen.headers) for seen in inside.log] == [(path, False) for path in parts]
+    assert "X-Key" in target.log[0].headers
+    assert outside.log == []
+    assert api.flaws[0] == f"$ref {references['out']} was not followed: its host is not in the scope"
+
+
+def test_an_operation_that_is_a_reference_keeps_its_parameters_and_its_body(serve, sweep, tmp_path):
+    (tmp_path / "parts").mkdir()
+    files = {
+        "api.yaml": "openapi: 3.0.3\npaths:\n"
+        "  /notes: {post: {$ref: parts/add.yaml}}\n  /notes/{id}: {get: {$ref: parts/read.yaml}}",
+        "parts/add.yaml": "requestBody: {content: {application/json: {schema: {$ref: note.yaml}}}}",
+        "parts/note.yaml": "{type: object, required: [title], properties: {title: {type: string}}}",
+        "parts/read.yaml": "parameters: [{name: id, in: path, required: true, schema: {type: integer}}]",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    api = serve(lambda seen: (500 if b'{"title": "' + b"a" * 201 in seen.body else 200, {}))
+
+    [finding] = sweep(api.url, "api.yaml", seconds=5, allowed=["functional"]).records
+
+    assert finding["title"] == "POST /notes answers 500 when field title is long"
+
+
+def test_a_path_item_that_is_a_reference_keeps_what_it_names_and_what_stands_beside_it(load):
+    named = {name: [{"in": "query", "name": name}] for name in ("shared", "own")}
+    item = {"$ref": "#/item", "parameters": {"$ref": "#/named/shared"}, "post": {}}
+    get = {"$ref": "#/operation", "parameters": named["own"]}
+    spec = {"openapi": "3.0.3", "paths": {"/a": item}, "item": {"get": get}, "operation": {}, "named": named}
+
+    found = {o.label: [p.name for p in o.parameters] for o in load(json.dumps(spec)).operations}
+
+    assert found == {"GET /a": ["shared", "own"], "POST /a": ["shared"]}
+
+
+@pytest.mark.parametrize(("version", "kept"), [("3.0.3", {}), ("3.1.0", {"maximum": 5})])
+@pytest.mark.parametrize("reference", ["#/count", "#whole"])
+def test_what_stands_beside_a_schemas_reference_counts_from_openapi_3_1(load, version, kept, reference):
+    count = {"$anchor": "whole", "type": "integer"}
+    api = load(with_body({"$ref": reference, "maximum": 5}, openapi=version, count=count))
+
+    assert api.operations[0].body == {"type": ["integer"]} | kept
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        *(
+            (text, text)
+            for text in ("no", "On", "y", "12:30", "2024-01-02", "1_000", "0b1", "=", "<<", "1.2.3")
+        ),
+        *[("010", 10), ("0o10", 8), ("0x1F", 31), ("1e3", 1000.0), ("-.5", -0.5), ("True", True)],
+        *[("~", None), ("", None), ("'1'", "1"), ("!!str 1", "1"), ("{<<: {a: 1}}", {"a": 1})],
+        ("{200: a, true: b, null: c, 1.10: d}", {"200": "a", "true": "b", "null": "c", "1.10": "d"}),
+    ],
+)
+@pytest.mark.parametrize("saved", ["utf-8", "utf-8-sig", "utf-16"])
+def test_yaml_is_read_as_version_1_2(text, value, saved):
+    read = parse(f"%YAML 1.2\r\n---\r\nkey: {text}\r\n".encode(saved))
+
+    assert repr(read) == repr({"key": value})
+
+
+PIECES = [*"-?:,[]{}#|>'\" \n", ": ", "&a ", "*a", "<<", "a", "1", "0x", ".", "\x00", "$ref"]
+TAGS = [f"!!{name} " for name in ("int", "float", "bool", "timestamp", "binary", "set", "omap", "map", "x")]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES + TAGS), max_size=12))
+def test_any_text_is_read_or_refused_with_a_reason(pieces):
+    try:
+        parse("".join(pieces).encode())
+    except Unreadable as error:
+        assert str(error).startswith("it is not usable")
+
+
 def test_a_documentation_page_leads_to_the_spec(serve, client):
     page = 200, b'<script>SwaggerUIBundle({url: "/x/openapi-7.json"})</script>', {"Content-Type": "text/html"}
     pages = {"/docs": page, "/x/openapi-7.json": (200, with_body({}).encode())}
@@ -86,7 +178,7 @@ def test_a_search_that_time_cut_short_does_not_say_that_there_is_no_spec(serve, 
         return 404, {}
 
     hurried = client(serve(stop_the_clock).url)
-    with pytest.raises(NothingFound, match="The time ran out"):
+    with pytest.raises(OutOfTime):
         map_api(hurried, None)
     with pytest.raises(NothingFound, match="Found no spec"):
         map_api(client(serve(lambda seen: (404, {})).url), None)

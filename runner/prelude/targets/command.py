@@ -32,7 +32,8 @@ MODULES = "/run/prelude/withheld"
 MISSING = File(b"#!/bin/sh\nexit 127\n", executable=True)
 MISSING_MODULE = File(b"raise SystemExit(127)\n")
 PACKAGE_OF = shipped.SKILLS / "cli" / "lib" / "package_of.py"
-SWEPT_UNITS, MAX_SWEPT_BYTES = "cli-sweep/units.json", 8 * 1024 * 1024
+# Where a tool leaves its units, since a model that runs it keeps its output.
+SWEPT_UNITS, MAX_SWEPT_BYTES = "units.json", 8 * 1024 * 1024
 PROBE_SECONDS = 10
 ADVICE = "If it lacks a package or a file, add that with --with or --include."
 FATAL = {128 + each: each.name for each in (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)}

@@ -5,11 +5,11 @@ import subprocess
 
 import click
 import pytest
-from cli_sweep import inputs, manual, values
-from cli_sweep.values import Role
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from invocations import inputs, manual, values
+from invocations.values import Role
 
 DOCOPT = """Fleet.
 

@@ -8,8 +8,8 @@ import sys
 import textwrap
 
 import pytest
-from cli_sweep import crashes
-from cli_sweep.process import Result
+from invocations import crashes, local
+from invocations.result import Result
 
 from prelude import shipped
 
@@ -100,21 +100,13 @@ def test_a_value_that_makes_it_spin_is_a_hang(sweep):
     assert sweep(["--step N  How far"], 'while "0" in arguments: pass') == ["hangs with --step 0"]
 
 
-@pytest.mark.parametrize(
-    ("promise", "clock", "is_defect"),
-    [
-        ("Days are in UTC.", "time.localtime(86400 * 9)", True),
-        ("Days are in UTC.", "time.gmtime(86400 * 9)", False),
-        ("Days are in UTC.", "time.time_ns()", False),
-        ("Days are local, and stored in UTC.", "time.localtime(86400 * 9)", False),
-    ],
-)
-def test_output_that_follows_the_time_zone_is_a_defect_where_the_help_says_utc(
-    sweep, promise, clock, is_defect
-):
-    found = sweep([promise], f"signal.signal(signal.SIGPIPE, signal.SIG_DFL); print({clock})")
+def test_a_pilot_can_tell_whether_output_follows_the_time_zone(monkeypatch):
+    monkeypatch.setenv("PRELUDE_TARGET", "date")
 
-    assert found == ["prints what depends on the time zone, though its help says UTC"] * is_defect
+    assert local.follows_the_time_zone(["-d", "@777600", "+%F"])
+    assert not local.follows_the_time_zone(["-u", "-d", "@777600", "+%F"])
+    with pytest.raises(RuntimeError, match="Could not tell"):
+        local.follows_the_time_zone(["+%N"])
 
 
 @pytest.mark.verify
@@ -139,6 +131,29 @@ def test_a_run_that_is_cut_short_says_what_it_did_not_reach(tmp_path):
 
     assert "time ran out" in done.stderr
     assert not done.stdout
+
+
+def test_a_run_that_is_cut_short_goes_on_where_it_stopped(tmp_path):
+    usage = "usage: tool [OPTIONS] FILE\n\n" + "".join(f"  --o{n}=N  Size\n" for n in range(2))
+    body = 'time.sleep(0.25); print(arguments, file=open(sys.argv[0] + ".log", "a"))\n'
+    body += 'assert "--o1=x" not in arguments'
+    (tmp_path / "tool.py").write_text(START.format(usage=usage) + body)
+    env = os.environ | {"PRELUDE_TARGET": f"{shlex.quote(sys.executable)} -IS tool.py"}
+    turns = []
+    while not turns or "work_left" in turns[-1].stderr:
+        command = [
+            sys.executable,
+            RUN,
+            "--max-time",
+            "3" if not turns else "200",
+            *["--resume"] * bool(turns),
+        ]
+        turns.append(subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True))
+
+    first, second = turns
+    assert "time ran out" in first.stderr and not first.stdout
+    assert "All of:" not in second.stderr and "with --o1=x: AssertionError" in second.stdout
+    assert (tmp_path / "tool.py.log").read_text().count("['missing.py']") == 1
 
 
 LAUNCHED = """Traceback (most recent call last):

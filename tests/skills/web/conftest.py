@@ -1,13 +1,9 @@
 import json
-import sys
 from contextlib import ExitStack
 
 import pytest
 
-from prelude import shipped
 from tests.servers import Server
-
-sys.path.insert(0, str(shipped.SKILLS / "web/lib"))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from apk.archive import MAX_PARSED_BYTES, member
 from apk.package import RESOURCES, Package
@@ -32,6 +33,7 @@ class Contents:
     unread: list[str] = field(default_factory=list)
 
 
+@cache
 def search(package: Package) -> Contents:
     found = Contents()
     for part in package.parts:

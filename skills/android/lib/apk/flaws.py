@@ -1,9 +1,10 @@
 """The static checks. Each is a function of the package, so a finding's script runs the one that found it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from apk.contents import Contents, search
+from toolkit.static import Flaw
+
+from apk.contents import search
 from apk.manifest import Component
 from apk.package import Package
 
@@ -12,15 +13,6 @@ CURRENT_SDK = 35
 LOCAL = {"localhost", "127.0.0.1", "10.0.2.2"}
 # A component that listens only for Android's own actions has to be exported to get them.
 PLATFORM_ACTIONS = ("android.", "com.android.", "com.google.android.", "androidx.")
-
-
-@dataclass(frozen=True)
-class Flaw:
-    title: str
-    severity: str
-    where: str
-    expected: str
-    actual: str
 
 
 def debuggable(package: Package) -> Iterator[Flaw]:
@@ -55,11 +47,8 @@ def cleartext(package: Package) -> Iterator[Flaw]:
     default, config = str(manifest.target_sdk < 28).lower(), manifest.setting("networkSecurityConfig")
     if config in package.base.names:
         # With such a file, Android ignores usesCleartextTraffic.
-        root, key, where = (
-            package.base.xml(config),
-            "cleartextTrafficPermitted",
-            "android:networkSecurityConfig",
-        )
+        root, where = package.base.xml(config), "android:networkSecurityConfig"
+        key = "cleartextTrafficPermitted"
         base = root.find("base-config")
         everywhere = (default if base is None else base.get(key, default)) == "true"
         domains = {
@@ -126,8 +115,8 @@ def target_sdk(package: Package) -> Iterator[Flaw]:
         )
 
 
-def secrets(package: Package, contents: Contents | None = None) -> Iterator[Flaw]:
-    for kind, file in sorted((contents or search(package)).secrets):
+def secrets(package: Package) -> Iterator[Flaw]:
+    for kind, file in sorted(search(package).secrets):
         yield Flaw(
             f"The app carries {kind}",
             "high",
@@ -137,12 +126,4 @@ def secrets(package: Package, contents: Contents | None = None) -> Iterator[Flaw
         )
 
 
-CHECKS: list[Callable[[Package], Iterator[Flaw]]] = [
-    debuggable,
-    backup,
-    cleartext,
-    exported,
-    signing,
-    target_sdk,
-]
-"""All but `secrets`, which shares one search of the files with the list of hosts."""
+CHECKS = debuggable, backup, cleartext, exported, signing, target_sdk, secrets

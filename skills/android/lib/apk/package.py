@@ -76,7 +76,7 @@ class Signature:
     subjects: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Package:
     parts: list[Part]
     """The base first."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from rest.safety import asks_to_wait
@@ -13,17 +12,6 @@ from logic.model import Entity, Input
 from logic.oracles.values import same
 from logic.session import Api, Slot, find
 
-STOCK = {
-    "stock",
-    "inventory",
-    "quantity",
-    "available",
-    "remaining",
-    "capacity",
-    "seats",
-    "balance",
-    "credits",
-}
 _SECRET = {"password", "secret", "token"}
 _MOST_FIELDS = 12
 _SCRIPTS = {
@@ -31,18 +19,13 @@ _SCRIPTS = {
     "an emoji": "Gift 🎁𠮷 {{tag}}",
     "accented letters": "Zoë Ångström Привет {{tag}}",
 }
-_MARKS = {"quotes and marks": 'O\'Brien, "5%" a+b\\c; {{tag}}'}
 
 
 def form_of(each: Input) -> str | None:
     """What the tool may vary it as: text, integer, number, boolean, enum or time."""
     schema = each.schema
-    if (
-        each.slot[0] != "body"
-        or asks_to_wait(each.slot)
-        or _SECRET & set(each.words)
-        or schema.get("writeOnly")
-    ):
+    is_secret = _SECRET & set(each.words) or schema.get("writeOnly")
+    if each.slot[0] != "body" or asks_to_wait(each.slot) or is_secret:
         return None
     if "enum" in schema:
         return "enum"
@@ -51,9 +34,8 @@ def form_of(each: Input) -> str | None:
     if schema.get("format") == "date-time":
         return "time"
     is_free = not {"format", "pattern"} & schema.keys() and not address_kind(each.slot, schema)
-    return (
-        "text" if kind(schema) in ("string", "") and is_free and schema.get("maxLength", 99) >= 12 else None
-    )
+    is_long = schema.get("maxLength", 99) >= 12
+    return "text" if kind(schema) in ("string", "") and is_free and is_long else None
 
 
 def fitted(each: Input, text: str) -> str:
@@ -85,6 +67,15 @@ def variety(each: Input, modest: bool = False) -> list[Any]:
     return [True not in each.schema.get("examples", [])[-1:], True, False] if form == "boolean" else []
 
 
+def new_values(each: Input, modest: bool) -> list[Any]:
+    """What to update a field to, one after the other. The last is one that careless code takes for absent."""
+    ordinary, form = variety(each, modest), form_of(each)
+    if form == "boolean":
+        return [not ordinary[0], ordinary[0]]
+    takes_zero = ordinary and form in ("integer", "number") and each.schema.get("minimum") == 0
+    return ordinary[1:2] + ([0] if takes_zero else [])
+
+
 def odd_values(each: Input, modest: bool) -> Iterator[tuple[str, str, Any]]:
     """Valid values that are often mangled: each with the cause that it tests and its name in a title."""
     form, schema = form_of(each), each.schema
@@ -94,15 +85,16 @@ def odd_values(each: Input, modest: bool) -> Iterator[tuple[str, str, Any]]:
         if length > 40:
             yield f"length of {each.name}", "long text", "{{tag}}" + "x" * (length - 17) + "z"
             yield f"length of {each.name}", "long Chinese text", "{{tag}}" + "测" * (min(length, 300) - 16)
-        yield from (("marks", name, fitted(each, text)) for name, text in _MARKS.items())
+        yield "marks", "quotes and marks", fitted(each, 'O\'Brien, "5%" a+b\\c; {{tag}}')
+    if form == "time":
+        yield "zone", "the time zone", "2030-01-15T20:00:00+08:00"
     if form == "number":
         yield from (("cents", "a decimal", n) for n in (19.99, 0.29) if allows(each, n))
     if form in ("integer", "number"):
         if schema.get("minimum") == 0:
             yield f"zero in {each.name}", "zero", 0
-        largest = min(
-            schema.get("maximum", math.inf), 2**31 - 1001 if schema.get("format") == "int32" else 2**32 + 1
-        )
+        wide = 2**31 - 1001 if schema.get("format") == "int32" else 2**32 + 1
+        largest = min(schema.get("maximum", math.inf), wide)
         if not modest and largest > 2**15 and allows(each, largest) and schema.get("format") != "float":
             yield f"size of {each.name}", "a large number", largest
 
@@ -115,36 +107,21 @@ def out_of_bounds(each: Input, modest: bool) -> Iterator[tuple[Any, str]]:
                 yield int(schema[bound]) + step, f"{bound} {schema[bound]:g}"
 
 
-def with_ample_stock(entity: Entity) -> Entity:
-    """An ordinary stock of one would fail the second order for it."""
-    ample: dict[Slot, Any] = {
-        each.slot: 500
-        for each in entity.create.inputs
-        if is_stock(each) and allows(each, 500) and not entity.parents and not entity.borrows
-    }
-    return replace(entity, kind=replace(entity.kind, create=entity.kind.create.given(ample)))
-
-
-def is_stock(each: Input) -> bool:
-    return form_of(each) in ("integer", "number") and bool(STOCK & set(each.words)) and 0 not in each.slot
-
-
 def kept_fields(api: Api, entity: Entity) -> list[Input]:
     """The fields that take an ordinary value and show it again, required ones first."""
-    identity = entity.kind.id_at[-1:] if isinstance(entity.kind.id_at, tuple) else ()
-    fields = [each for each in entity.create.inputs if variety(each) and each.name not in identity]
+    fields = [each for each in entity.create.inputs if variety(each) and each.name != entity.id_field]
     fields = sorted(fields, key=lambda each: not each.required)[:_MOST_FIELDS]
 
     def kept(group: list[Input]) -> list[Input]:
         values = {each.slot: variety(each, entity.borrows)[:1] for each in group}
         given = {slot: value[0] for slot, value in values.items() if value}
-        if not api.make(entity.name, given).ok:
+        if not api.make(entity.name, given).succeeded:
             half = len(group) // 2
             return kept(group[:half]) + kept(group[half:]) if half else []
         document = api.read(entity.name)
         return [e for e in group if e.slot in given and same(api.fill(given[e.slot]), find(document, e.name))]
 
-    return kept(fields) if fields and entity.kind.read else []
+    return kept(fields) if fields and entity.read else []
 
 
 def seeds(entity: Entity, fields: list[Input]) -> list[dict[Slot, Any]]:

@@ -1,268 +1,244 @@
 """Runs a model's checks and reports what fails twice. Those that could disturb each other take turns."""
 
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict, replace
+from functools import cache, partial
 from typing import Any
 
 from rest.workers import run_all
 from toolkit import output
 from toolkit.client import Client
+from toolkit.command import Job
 from toolkit.errors import OutOfTime, TargetError
-from toolkit.exchange import Ending, Request, Response
+from toolkit.exchange import Request, Response
+from toolkit.finding import Finding
+from toolkit.proof import Defect, Inconclusive
 from toolkit.settings import READING
 
-from logic import coverage, role_checks
-from logic.fields import kept_fields, seeds, with_ample_stock
+from logic import coverage
+from logic.fields import kept_fields, seeds
 from logic.findings import write_up
 from logic.list_checks import ListPlan
 from logic.listing import Listing, seed
-from logic.model import Check, Collection, Entity, Input, Model
+from logic.model import Check, Collection, Input, Model
 from logic.object_checks import ObjectPlan
-from logic.session import Answer, Api, Call, Defect, Inconclusive, Kind, Slot
+from logic.session import Api, Call, ObjectType, Slot
 from logic.shapes import learn_listing
 
-_PROBES = "the probed fields"
+Subject = Iterator[None]  # does a check or a few each time that it is its turn
+
 _AT_A_TIME = 12  # subjects that take turns
 _MOST_LEFT = 100  # objects of a kind that cannot be deleted
-_SAME_ELSEWHERE = 3  # findings of one oracle; more are likely one piece of shared code
-_BODY_LIMIT = 4 << 20
+_SAME_ELSEWHERE = 3  # findings of one symptom; more are likely one piece of shared code
 _LOST_AFTER = 12  # requests in a row without an answer
 
 
 class Session(Api):
     """The scripts' `Api`, through the client that keeps to the scope, the rate and the clock."""
 
-    def __init__(self, kinds: dict[str, Kind], client: Client, left: Counter[str]) -> None:
-        super().__init__(kinds, [(each.header, each.variable) for each in client.settings.scope.credentials])
-        self.client = client
-        self.exchanges: deque[list[Response]] = deque(maxlen=30)  # those sent at once are together
-        self.left = left  # objects that cannot be deleted, by kind
+    wire: Client
 
-    def exchange(self, call: Call, times: int) -> list[Answer]:
-        target, headers, body = call.encode()
+    def __init__(self, client: Client, types: dict[str, ObjectType], left: Counter[str]) -> None:
+        super().__init__(client, types)
+        self.exchanges: deque[list[Response]] = deque(maxlen=30)  # those sent at once are together
+        self._left = left
+
+    def exchange(self, request: Request, times: int) -> list[Response]:
         # The model has no path that the caution rule forbids. A check may still vary the query of a read.
-        is_own = call.method not in READING or any(
-            f"/{each}/" in f"{call.path}/" for each in self.ids.values()
-        )
-        cleared = target if is_own else call.path.partition("?")[0]
-        request = Request(call.method, target, headers, body, call.user, cleared)
-        if times > 1:
-            with self.client.traffic.alone(writes=True):
-                responses = self.client.at_once(request, times)
-        else:
-            responses = [self.client.send(request, limit=_BODY_LIMIT)]
+        path = request.path.partition("?")[0]
+        is_own = request.method not in READING or any(f"/{each}/" in f"{path}/" for each in self.ids.values())
+        request = replace(request, cleared=request.path if is_own else path)
+        with self.wire.traffic.alone(writes=True) if times > 1 else nullcontext():
+            responses = super().exchange(request, times)
         self.exchanges.append([replace(each, body=each.body[:2000]) for each in responses])
-        if self.client.unanswered >= _LOST_AFTER:
+        if self.wire.unanswered >= _LOST_AFTER:
             raise TargetError("The target stopped answering; see its log, start it again and rerun.")
-        if broken := next((each for each in responses if each.ending is not Ending.WHOLE), None):
-            raise Inconclusive(
-                f"a request got no whole answer ({broken.detail or broken.ending.name.lower()})"
-            )
-        return [Answer(each.status, each.headers, each.text) for each in responses]
+        return responses
 
     def creation(self, kind: str, changes: dict[Slot, Any] | None = None) -> Call:
-        if self.left[kind] >= _MOST_LEFT:
+        if self._left[kind] >= _MOST_LEFT:
             raise Inconclusive(f"it stopped at {_MOST_LEFT} objects that it cannot delete")
         return super().creation(kind, changes)
 
-    def adopt(self, kind: str, answer: Answer) -> Any:
-        self.left[kind] += answer.ok and self.kinds[kind].delete is None
+    def adopt(self, kind: str, answer: Response) -> Any:
+        self._left[kind] += answer.succeeded and self.types[kind].delete is None
         return super().adopt(kind, answer)
-
-    def try_again(self, client: Client) -> None:
-        """The last attempt to remove what it made."""
-        self.client, self.removals, self.stranded = client, [*self.stranded, *self.removals], []
-        with suppress(OutOfTime, TargetError):
-            self.clean_up()
-
-
-def leftovers(tool: str, sessions: list[Session], left: Counter[str]) -> list[tuple[str, str]]:
-    """The entry under "not tested" for the objects that were made and not removed."""
-    reasons = []
-    if counts := ", ".join(f"{count} of {kind}" for kind, count in left.copy().items() if count):
-        reasons.append(f"the API or the scope allows no deletion; left behind, tagged prelude: {counts}")
-    if calls := [call for each in sessions for call in (*each.stranded, *each.removals)]:
-        named = ", ".join(
-            f"{call.body['query']} {call.body['variables']}" if call.graphql else call.path for call in calls
-        )
-        reasons.append(
-            f"the target did not take the deletions before the end; left behind: {len(calls)}, {named}"
-        )
-    return [(f"Clean-up of {tool}'s data", ". Also, ".join(reasons))] if reasons else []
 
 
 class Inquiry:
-    def __init__(
-        self,
-        tool: str,
-        client: Client,
-        model: Model,
-        left: Counter[str] | None = None,
-        probes: Iterator[Check | None] | None = None,
-    ) -> None:
-        """`probes` are further checks, which take their turns with the model's."""
-        model.entities = {name: with_ample_stock(entity) for name, entity in model.entities.items()}
-        self._tool, self._client, self._model = tool, client, model
-        self._kinds = {name: entity.kind for name, entity in model.entities.items()}
-        self.left = Counter() if left is None else left
-        self.sessions: list[Session] = []  # those at work, and those with objects left
-        self._fields: dict[str, list[Input]] = {}
+    """One turn of a tool. What it finishes, reports or cannot tell is kept in `job.finished` for the next."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.client, earlier = job, job.client(), job.finished.earlier
+        self.types: dict[str, ObjectType] = {}
+        self._gaps = dict(value for name, value in earlier.items() if name.startswith("gap "))
+        self._left = Counter[str](earlier.get("left"))  # objects that cannot be deleted, by kind
+        self._sessions = [self._new_session()]  # those at work, and those with objects left
+        self._sessions[0].removals = [Call(**each) for each in earlier.get("removals", [])]
+        self._fields_of = cache(self._learn_fields)
         self._listings: dict[str, tuple[str, Listing]] = {}
-        self._causes: set[str] = set()
-        self._reported: Counter[object] = Counter()
-        self._unsure: dict[str, str] = {}
         self._made: list[Check] = []
-        self._planned: dict[str, deque[Check]] = {}  # by subject, what is still to do
-        self._lanes: dict[int, dict[str, Iterator[Check | None]]] = {0: {_PROBES: probes}} if probes else {}
-        families = model.families()
-        for kind, label, checks in self._plan():
-            # Probes make objects of every kind.
-            self._lanes.setdefault(0 if probes else families[kind], {})[label] = checks
+        self._planned: dict[str, dict[str, Check] | None] = {}  # by subject, what is still to do
 
-    @property
-    def clean_up_time(self) -> float:
-        standing = sum(len(session.removals) for session in self.sessions.copy())
-        return (standing + 6) * (1.2 / self._client.settings.scope.max_rps + self._client.latency)
-
-    def run(self) -> None:
-        self._client.traffic.one_writer = True  # only the checks of races may cause one
-        run_all(partial(self._run_lane, subjects) for subjects in self._lanes.values())
-
-    def _run_lane(self, subjects: dict[str, Iterator[Check | None]]) -> None:
-        while turn := list(subjects.items())[:_AT_A_TIME]:
-            for label, checks in turn:
-                try:
-                    if check := next(checks):
-                        self._examine(check)
-                except StopIteration:
-                    del subjects[label]
-                except Inconclusive as why:
-                    self._unsure[label] = str(why)
-                except (OutOfTime, TargetError):
-                    raise
-                except Exception as error:  # one odd answer must not cost the user the other checks
-                    self._unsure[label] = f"{self._tool} itself failed: {error!r}"
-
-    def clean_up(self, client: Client) -> None:
-        for session in reversed(self.sessions.copy()):
-            session.try_again(client)
-
-    def conclude(self, unfinished: str) -> None:
-        """`unfinished` is why the rest was not reached."""
-        gaps = [*self._model.gaps]
-        gaps += [(f"A part of the logic of {label}", why) for label, why in self._unsure.copy().items()]
-        gaps += [
-            (f"The logic of {label}", f"{unfinished} before its turn")
-            for subjects in self._lanes.values()
-            for label in list(subjects)
-            if label != _PROBES and label not in self._planned
-        ]
-        made = self._made.copy()
-        coverage.report(
-            self._tool,
-            made,
-            [check for each in self._planned.copy().values() for check in each.copy()],
-            unfinished,
-        )
-        output.not_tested(gaps)
-        output.note(f"Made {len(made)} checks of logic on {len({each.where for each in made})} operations.")
-
-    def _plan(self) -> Iterator[tuple[str | None, str, Iterator[Check]]]:
-        """A kind's list goes before the kind, whose checks use what is learned of it."""
-        scope = self._client.settings.scope
-        for role, reserved in self._model.reserved.items() if "security-check" in scope.allowed else ():
-            yield (
-                None,
-                f"what is reserved for {role}",
-                role_checks.checks(role, reserved, len(scope.credentials)),
+    def conduct(self, work: Callable[[], None], reserve: Callable[[], float] = float) -> None:
+        """Work until the time is up, remove what was made, and say what was left out."""
+        each = 1.2 / self.client.settings.scope.max_rps
+        try:
+            self.job.work(
+                work,
+                self.client,
+                lambda: reserve() + (len(self._removals) + 6) * (each + self.client.latency),
             )
-        for entity in self._model.entities.values():
-            for collection in self._model.collections:
-                if collection.entity == entity.name:
-                    yield entity.name, collection.endpoint.label, self._of_list(collection)
-            yield entity.name, entity.create.label, self._of_objects(entity)
-        for collection in sorted(self._model.collections, key=lambda each: -len(each.endpoint.inputs)):
-            if collection.entity is None:
-                yield None, collection.endpoint.label, self._of_list(collection)
+        finally:
+            self.job.clean_up(self._clean_up)
+            self._conclude(self.job.why_unfinished)
 
-    def _session(self) -> Session:
-        self.sessions.append(session := Session(self._kinds, self._client, self.left))
-        return session
+    def gap(self, what: str, why: str) -> None:
+        self._gaps[what] = why
+        self.job.finished.add(f"gap {what}", [what, why])
 
-    def _close(self, session: Session) -> None:
-        session.clean_up()
-        if not session.stranded:
-            self.sessions.remove(session)
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        self._sessions.append(session := self._new_session())
+        try:
+            yield session
+        finally:
+            session.clean_up()
+            if not session.removals:
+                self._sessions.remove(session)
 
-    def _fields_of(self, entity: Entity) -> list[Input]:
-        if entity.name not in self._fields:
-            self._fields[entity.name] = []
-            session = self._session()
-            with suppress(Inconclusive):
-                self._fields[entity.name] = kept_fields(session, entity)
-            self._close(session)
-        return self._fields[entity.name]
+    def run(self, model: Model, probes: Subject | None = None) -> None:
+        """`probes` take their turns with the model's checks, all in one lane since they make every kind."""
+        self._model, families = model, model.families()
+        self.types |= {name: entity.type for name, entity in model.entities.items()}
+        lanes: dict[int, dict[str, Subject]] = {0: {"the probed fields": probes}} if probes else {}
+        # A kind's list goes before the kind, whose checks use what is learned of it.
+        for kind in [*model.entities, None]:
+            lists = [each for each in model.collections if each.entity == kind]
+            lists.sort(key=lambda each: 0 if kind else -len(each.endpoint.inputs))
+            subjects = {each.endpoint.label: self._of_list(each) for each in lists}
+            subjects |= {model.entities[kind].create.label: self._of_objects(kind)} if kind else {}
+            for group in [subjects] if kind else [{label: each} for label, each in subjects.items()]:
+                if not all(label in self.job.finished for label in group):
+                    lanes.setdefault(0 if probes else families[kind], {}).update(group)
+                    self._planned |= dict.fromkeys(group)
+        self.client.traffic.one_writer = True  # only the checks of races may cause one
+        run_all(partial(self._run_lane, subjects) for subjects in lanes.values())
 
-    def _of_list(self, collection: Collection) -> Iterator[Check]:
-        entity = self._model.entities.get(collection.entity or "")
-        fields = self._fields_of(entity) if entity else []
-        draft = Listing(
-            collection.endpoint.call,
-            (),
-            "",
-            kind=collection.entity,
-            seeds=seeds(entity, fields) if entity else [],
-        )
-        scene = self._session()
-        seed(scene, draft)
-        if learned := learn_listing(scene, collection.endpoint, draft):
-            if entity:
-                self._listings.setdefault(entity.name, (collection.endpoint.label, learned[0]))
-            plan = ListPlan(collection, *learned, fields, scene)
-            yield from self._work_off(collection.endpoint.label, plan.checks())
-        self._close(scene)
-
-    def _of_objects(self, entity: Entity) -> Iterator[Check]:
-        plan = ObjectPlan(self._model, entity, self._fields_of(entity), self._listings.get(entity.name))
-        scene = self._session()
-        yield from self._work_off(entity.create.label, plan.checks(self._client.settings.scope, scene))
-        self._close(scene)
-
-    def _work_off(self, label: str, checks: Iterator[Check]) -> Iterator[Check]:
-        """Planned whole and struck off one by one, so that the report can say what is left."""
-        planned = self._planned[label] = deque(checks)
-        while planned:
-            yield planned.popleft()
-
-    def _examine(self, check: Check) -> None:
-        if self._causes & {*check.causes, *check.unless}:
+    def examine(self, check: Check, scene: Session | None = None) -> None:
+        """`scene` has objects already, to save making them again."""
+        finished = self.job.finished
+        if any(f"cause {cause}" in finished for cause in (*check.causes, *check.unless)):
             return
-        first = self._try(check, check.scene)
+        first = self._try(check, scene)
         self._made.append(check)
         if first is None:
             return
-        if self._reported[check.oracle, check.signature] >= _SAME_ELSEWHERE:
-            self._unsure[check.where] = f"it too {check.signature}, as was reported of other operations"
+        part = f"A part of the logic of {check.where}"
+        places = [name for n in range(_SAME_ELSEWHERE) if (name := f"{n} {check.signature}") not in finished]
+        if not places:
+            self.gap(part, f"it too {check.signature}, as was reported of other operations")
         elif (second := self._try(check, None)) is None:
-            self._unsure[check.where] = f"this was seen once, and did not repeat: {first[0]}"
+            self.gap(part, f"this was seen once, and did not repeat: {first.actual}")
         else:
-            self._causes.update(check.causes)
-            self._reported[check.oracle, check.signature] += 1
-            write_up(self._tool, check, second[1], second[0], second[2]).report()
+            second.report()
+            for name in (places[0], *(f"cause {cause}" for cause in check.causes)):
+                finished.add(name)
 
-    def _try(self, check: Check, scene: Api | None) -> tuple[str, Api, list[list[Response]]] | None:
-        session = self._session()
-        api = scene or session
-        api.heard.clear()
-        try:
-            check.oracle(api, *check.arguments)
-        except Defect as defect:
-            return str(defect), session, list(session.exchanges)
-        finally:
-            self._close(session)
-        if why := api.doubt(check.expects_refusals):
-            raise Inconclusive(why)
+    def _try(self, check: Check, scene: Session | None) -> Finding | None:
+        with self.session() as session:
+            try:
+                (scene or session).check(check.oracle, *check.arguments)
+            except Defect as defect:
+                return write_up(check, session, str(defect), session.exchanges)
         return None
+
+    @contextmanager
+    def _allowing_doubt(self, label: str) -> Iterator[None]:
+        try:
+            yield
+        except (OutOfTime, TargetError):
+            raise
+        except Exception as error:  # one odd answer must not cost the user the other checks
+            why = str(error) if isinstance(error, Inconclusive) else f"{output.tool} itself failed: {error!r}"
+            self.gap(f"A part of the logic of {label}", why)
+
+    def _run_lane(self, subjects: dict[str, Subject]) -> None:
+        while turn := list(subjects.items())[:_AT_A_TIME]:
+            for label, subject in turn:
+                with self._allowing_doubt(label):
+                    if next(subject, "ended"):
+                        del subjects[label]
+                        self._planned.pop(label, None)
+                        self.job.finished.add(label)
+
+    def _learn_fields(self, kind: str) -> list[Input]:
+        with self.session() as session, suppress(Inconclusive):
+            return kept_fields(session, self._model.entities[kind])
+        return []
+
+    def _of_list(self, collection: Collection) -> Subject:
+        kind, endpoint = collection.entity or "", collection.endpoint
+        fields = self._fields_of(kind) if kind else []
+        rows = seeds(self._model.entities[kind], fields) if kind else []
+        with self.session() as scene:
+            seed(scene, draft := Listing(endpoint.call, kind=kind, seeds=rows))
+            if learned := learn_listing(scene, endpoint, draft):
+                self._listings.setdefault(kind, (endpoint.label, replace(learned[0], seeds=[])))
+                yield from self._work_off(
+                    endpoint.label, ListPlan(collection, *learned, fields).checks(), scene
+                )
+
+    def _of_objects(self, kind: str) -> Subject:
+        plan = ObjectPlan(self._model.entities[kind], self._fields_of(kind), *self._listings.get(kind, ()))
+        yield from self._work_off(plan.entity.create.label, plan.checks(self.client.settings.scope), None)
+
+    def _work_off(self, label: str, checks: Iterator[Check], scene: Session | None) -> Subject:
+        """Planned whole and struck off one by one, so that the report can say what is left."""
+        planned: dict[str, Check] = {}
+        namesakes: Counter[str] = Counter()
+        for check in checks:
+            namesakes[title := f"{check.where} {check.signature}"] += 1
+            if (name := f"{title} {namesakes[title]}") not in self.job.finished:
+                planned[name] = check
+        self._planned[label] = planned
+        for name in list(planned):
+            with self._allowing_doubt(label):
+                self.examine(planned[name], scene)
+            self.job.finished.add(name)
+            del planned[name]
+            yield
+
+    def _new_session(self) -> Session:
+        return Session(self.client, self.types, self._left)
+
+    @property
+    def _removals(self) -> list[Call]:
+        return [call for session in self._sessions.copy() for call in session.removals]
+
+    def _clean_up(self, client: Client) -> None:
+        for session in self._sessions[::-1]:
+            session.wire = client
+            with suppress(OutOfTime, TargetError):
+                session.clean_up()
+
+    def _conclude(self, unfinished: str) -> None:
+        reasons, planned = [], self._planned.copy()
+        if counts := ", ".join(f"{count} of {kind}" for kind, count in self._left.copy().items() if count):
+            reasons.append(f"the API or the scope allows no deletion; left behind, tagged prelude: {counts}")
+        if calls := self._removals:
+            named = ", ".join(str(call.body) if call.graphql else call.path for call in calls)
+            reasons.append(
+                f"the target did not take the deletions in time; left behind: {len(calls)}, {named}"
+            )
+        self.job.finished.add("left", self._left.copy())
+        self.job.finished.add("removals", list(map(asdict, calls)))
+        gaps = {f"Clean-up of {output.tool}'s data": ". Also, ".join(reasons)} if reasons else {}
+        waiting = (label for label, checks in planned.items() if checks is None)
+        gaps |= {f"The logic of {label}": f"{unfinished} before its turn" for label in waiting}
+        output.not_tested((gaps | self._gaps).items())
+        unreached = [check for checks in planned.values() if checks for check in checks.copy().values()]
+        coverage.report(made := self._made.copy(), unreached, unfinished)
+        output.note(f"Made {len(made)} checks of logic on {len({each.where for each in made})} operations.")

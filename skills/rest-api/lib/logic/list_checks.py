@@ -1,135 +1,85 @@
-"""Plans the checks of one list, best first, from what its parameters are called."""
+"""Plans the checks of one list, best first, from the parameters that page it, sort it or name its fields."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 from rest.operations import words
 from rest.schemas import kind
+from toolkit.exchange import Response
 
 from logic.fields import form_of
 from logic.listing import Listing, Row
-from logic.model import Check, Collection, Endpoint, Input
-from logic.oracles import filters, formats, lists
-from logic.session import Answer, Api, Slot
+from logic.model import Check, Collection, Input
+from logic.oracles.filters import filter_matches, filters_combine
+from logic.oracles.formats import export_agrees, row_agrees_with_item
+from logic.oracles.lists import count_agrees, is_sorted, page_count_agrees, pages_cover_once
+from logic.session import Slot
 from logic.shapes import SIZES, TURNS, envelope, named, plain
 
 _SORTS = ("sort", "sortby", "orderby", "ordering", "sortfield", "sortkey", "order")
 _DIRECTIONS = ("direction", "dir", "sortorder", "sortdir", "sortdirection", "order")
-_SEARCHES = ("q", "search", "query", "keyword", "keywords", "term", "searchterm")
 _FORMATS = ("format", "fmt", "output")
-_NO_FILTERS = {
-    *SIZES,
-    *_SORTS,
-    *_FORMATS,
-    "fields",
-    "include",
-    "expand",
-    *(n for t in TURNS.values() for n in t),
-}
-_RELATIONS = {
-    ">=": {"min", "minimum", "gte", "ge"},
-    "<=": {"max", "maximum", "lte", "le"},
-    ">": {"gt", "after", "from", "since"},
-    "<": {"lt", "before", "to", "until"},
-}
-_FILLERS = {"filter", "eq", "at", "is"}
-_NOT_EQUALITY = re.compile(
-    r"least|most|minim|maxim|or (more|less|higher|lower)|exclud|includ|regex|regular", re.I
-)
+_NO_FILTERS = {"fields", "include", "expand"}.union(SIZES, _SORTS, _FORMATS, *TURNS.values())
 _DOWN, _UP = {"desc", "descending"}, {"asc", "ascending"}
+_PAGES = "pages do not cover the list once"
 
 
+@dataclass
 class ListPlan:
-    def __init__(
-        self,
-        collection: Collection,
-        listing: Listing,
-        rows: list[Row],
-        answer: Answer,
-        fields: list[Input],
-        scene: Api,
-    ) -> None:
-        self._collection, self._listing, self._rows, self._answer = collection, listing, rows, answer
-        self._texts = [each for each in fields if form_of(each) == "text"]
-        self._scene = scene
-        self._inputs = collection.endpoint.inputs
-        self._where = collection.endpoint.label
-        self._columns = list(dict.fromkeys(name for row in rows for name in row))
+    collection: Collection
+    listing: Listing
+    rows: list[Row]
+    answer: Response
+    fields: list[Input]  # that an object of the list keeps
+
+    def __post_init__(self) -> None:
+        self._inputs, self._where = self.collection.endpoint.inputs, self.collection.endpoint.label
+        self._columns = list(dict.fromkeys(name for row in self.rows for name in row))
 
     def checks(self) -> Iterator[Check]:
-        listing, item = self._listing, self._collection.item
+        listing, check = self.listing, self._check
         if listing.style:
-            yield self._check("pages do not cover the list once", lists.pages_cover_once, "pages", listing)
+            yield check(_PAGES, "pages", pages_cover_once, listing)
         if listing.total_at:
-            yield self._check(
-                "states a total that is not its number of rows", lists.count_agrees, "count", listing
-            )
-        found = list(self._filters())
-        for each, column, relation in found:
+            yield check("states a total that is not its number of rows", "count", count_agrees, listing)
+        for each, column in (filters := list(self._filters())):
             closed = "enum" in each.schema or kind(each.schema) in ("integer", "number", "boolean")
-            arguments = listing, each.slot, column, relation, closed and each.words[-1:] != ["id"]
-            yield self._check(
-                f"filter {each.name} returns the wrong rows",
-                filters.filter_matches,
-                f"filter {column}",
-                *arguments,
-            )
-        orders = list(self._orders())
-        for order, column, descending, declared in orders:
-            arguments_ = listing, order, column, descending, declared
-            yield self._check(
-                f"sorting by {column} gives the wrong order", lists.is_sorted, "sort", *arguments_
-            )
-        if item:
-            yield self._check(
-                "disagrees with the object itself", formats.row_agrees_with_item, "rows", listing, item.call
-            )
+            arguments = listing, each.slot, column, closed and each.words[-1:] != ["id"]
+            yield check(f"filter {each.name} returns the wrong rows", column, filter_matches, *arguments)
+        for order in (orders := list(self._orders())):
+            yield check(f"sorting by {order[1]} gives the wrong order", "sort", is_sorted, listing, *order)
+        if item := self.collection.item:
+            yield check("disagrees with the object itself", "rows", row_agrees_with_item, listing, item)
         yield from self._exports()
-        yield from self._searches()
-        yield from self._narrowed(found)
-        for order, *_ in orders[:6] if listing.style else []:
-            yield self._check(
-                "sorted pages do not cover the list once",
-                lists.pages_cover_once,
-                "pages",
-                listing.given(order),
-            )
-        for slot, value in envelope(self._answer.json, listing.rows_at, ("pages", "totalpages", "pagecount"))[
-            :1
-        ]:
-            if type(value) is int and listing.first == 1:
-                yield self._check("states too few pages", lists.page_count_agrees, "count", listing, slot)
+        yield from self._narrowed(filters)
+        for setting, *_ in orders[:6] if listing.style else []:
+            yield check(f"sorted {_PAGES}", "pages", pages_cover_once, listing.given(setting))
+        counts = envelope(self.answer.json, listing.rows_at, ("pages", "totalpages", "pagecount"))
+        if counts and type(counts[0][1]) is int and listing.first == 1:
+            yield check("states too few pages", "count", page_count_agrees, listing, counts[0][0])
 
-    def _check(self, signature: str, oracle: Any, cause: str, *arguments: Any) -> Check:
-        return Check(self._where, signature, oracle, arguments, [f"{self._where} {cause}"], scene=self._scene)
+    def _check(self, signature: str, cause: str, oracle: Any, *arguments: Any) -> Check:
+        subject = f"{self._where} filter" if oracle is filter_matches else self._where
+        return Check(self._where, signature, oracle, arguments, [f"{subject} {cause}"])
 
-    def _filters(self) -> Iterator[tuple[Input, str, str]]:
-        columns = {_stem(words(name)): name for name in self._columns}
+    def _filters(self) -> Iterator[tuple[Input, str]]:
+        """The parameters that are named like a column, and that column."""
+        columns = {_stem(name): name for name in self._columns}
         for each in self._inputs:
-            if plain(each.name) in _NO_FILTERS or each.slot[0] == "headers":
+            column = columns.get(_stem(each.name))
+            if column is None or plain(each.name) in _NO_FILTERS or each.slot[0] == "headers":
                 continue
-            relation = next((r for r, marks in _RELATIONS.items() if marks & set(each.words)), "=")
-            column = columns.get(_stem(each.words))
-            if column:
-                relation = "="
-            else:
-                column = columns.get(_stem([w for w in each.words if w not in _RELATIONS.get(relation, ())]))
-            if re.search(r"exclusive|strictly|than(?! or)", each.description):
-                relation = relation.rstrip("=") or "="
-            if column is None or (relation == "=" and _NOT_EQUALITY.search(each.description)):
-                continue
-            if (kind(each.schema) == "boolean") == any(type(row.get(column)) is bool for row in self._rows):
-                yield each, column, relation
+            if (kind(each.schema) == "boolean") == any(type(row.get(column)) is bool for row in self.rows):
+                yield each, column
 
     def _orders(self) -> Iterator[tuple[dict[Slot, Any], str, bool | None, bool]]:
         """Each way to sort: its parameters, its column, whether it descends, whether the spec has it."""
         inner = [each for each in self._inputs if any(plain(key) in _SORTS for key in each.slot[:-1])]
-        if (
-            sort := named(self._inputs, _SORTS) or named(inner, ("field", "col", "column", "key", "by"))
-        ) is None:
+        sort = named(self._inputs, _SORTS) or named(inner, ("field", "col", "column", "key", "by"))
+        if sort is None:
             return
         direction = named([each for each in self._inputs if each is not sort], _DIRECTIONS)
         listed = [v for v in (sort.schema.get("items") or sort.schema).get("enum", []) if isinstance(v, str)]
@@ -151,109 +101,38 @@ class ListPlan:
                 yield {sort.slot: value} | extra, column, descending, bool(listed)
 
     def _exports(self) -> Iterator[Check]:
-        awkward = {each.slot: 'A, b, c "d"\n测 {{tag}}' for each in self._texts[:1]}
-        for export in [self._collection.endpoint, *self._collection.exports]:
-            choice = named(export.inputs, _FORMATS)
-            offered = [f for f in choice.schema.get("enum", []) if f in ("csv", "xml")] if choice else []
-            calls = [export.call.given({choice.slot: each}) for each in offered if choice]
-            if export is not self._collection.endpoint:
-                calls = calls or [export.call]
-            elif self._listing.size:
-                calls = [call.given({self._listing.size: self._listing.largest}) for call in calls]
-            for call in calls:
-                check = self._check(
-                    "exports other values than its JSON has",
-                    formats.export_agrees,
-                    "export",
-                    self._listing,
-                    call,
-                    awkward,
+        listing, texts = self.listing, [each for each in self.fields if form_of(each) == "text"]
+        awkward = {each.slot: 'A, b, c "d"\n测 {{tag}}' for each in texts[:1]}
+        call = listing.call.given({listing.size: listing.largest} if listing.size else {})
+        if choice := named(self._inputs, _FORMATS):
+            for name in (each for each in ("csv", "xml") if each in choice.schema.get("enum", [])):
+                arguments = listing, call.given({choice.slot: name}), awkward
+                yield self._check(
+                    "exports other values than its JSON has", "export", export_agrees, *arguments
                 )
-                yield replace(check, where=export.label)
 
-    def _searches(self) -> Iterator[Check]:
-        search, listing = named(self._inputs, _SEARCHES), replace(self._listing, seeds=[])
-        if not search or not self._texts or not listing.kind:
-            return
-        start = listing, search.slot, self._texts[0].slot
-        planned = [
-            self._check(
-                "search does not find Chinese text",
-                filters.search_finds,
-                "search",
-                *start,
-                "测试{{tag}}",
-                "测试{{tag}}",
-            ),
-            self._check(
-                "search does not find accented text",
-                filters.search_finds,
-                "search",
-                *start,
-                "Éé{{tag}}",
-                "Éé{{tag}}",
-            ),
-        ]
-        if re.search(
-            r"insensitive|ignor\w+ case|any case|regardless of case",
-            _prose(self._collection.endpoint, search),
-        ):
-            planned.append(
-                self._check(
-                    "search heeds case", filters.search_finds, "search", *start, "Word{{tag}}", "wORD{{tag}}"
-                )
-            )
-        if delete := self._scene.kinds[listing.kind].delete:
-            planned.append(
-                self._check(
-                    "search finds what was deleted", filters.search_forgets, "deleted", *start, delete
-                )
-            )
-        if not re.search(r"wildcard|pattern|LIKE|%", _prose(self._collection.endpoint, search)):
-            check = self._check(
-                "search takes % and _ as wildcards", filters.search_is_literal, "wildcards", *start
-            )
-            planned.append(replace(check, severity="low"))
-        yield from (replace(check, scene=None) for check in planned)
-
-    def _narrowed(self, found: list[tuple[Input, str, str]]) -> Iterator[Check]:
+    def _narrowed(self, filters: list[tuple[Input, str]]) -> Iterator[Check]:
         """Counts, pages and further filters, on a list that is filtered."""
-        settings = []
-        for each, column, relation in found:
-            values = [row.get(column) for row in self._rows]
+        settings: dict[str, dict[Slot, Any]] = {}  # by the cause that would explain a failure
+        for each, column in filters:
+            values = [row.get(column) for row in self.rows]
             usable = [v for v in values if isinstance(v, str | int | float) and "prelude" not in str(v)]
             if len(set(usable)) > 1 and not _is_minted(column, usable):
-                middle = sorted(usable, key=lambda value: filters.magnitude(value) or 0)[len(usable) // 2]
-                settings.append(
-                    (column, {each.slot: max(usable, key=usable.count) if relation == "=" else middle})
-                )
-        for column, setting in settings[:3]:
-            narrowed, wrong = self._listing.given(setting), [f"{self._where} filter {column}"]
-            if narrowed.total_at:
-                yield replace(
-                    self._check("states a wrong total when filtered", lists.count_agrees, "count", narrowed),
-                    unless=wrong,
-                )
-            if narrowed.style:
-                yield replace(
-                    self._check(
-                        "filtered pages do not cover the list once", lists.pages_cover_once, "pages", narrowed
-                    ),
-                    unless=wrong,
-                )
-        for (one, first), (other, second) in list(combinations(settings, 2))[:4]:
-            check = self._check(
-                "filters do not combine", filters.filters_combine, "combination", self._listing, first, second
-            )
-            yield replace(check, unless=[f"{self._where} filter {one}", f"{self._where} filter {other}"])
+                settings[f"{self._where} filter {column}"] = {each.slot: max(usable, key=usable.count)}
+        for cause in list(settings)[:3]:
+            narrowed = self.listing.given(settings[cause])
+            total = self._check("states a wrong total when filtered", "count", count_agrees, narrowed)
+            pages = self._check(f"filtered {_PAGES}", "pages", pages_cover_once, narrowed)
+            yield from [replace(total, unless=[cause])] if narrowed.total_at else []
+            yield from [replace(pages, unless=[cause])] if narrowed.style else []
+        for one, other in list(combinations(settings, 2))[:4]:
+            arguments = self.listing, settings[one], settings[other]
+            check = self._check("filters do not combine", "combination", filters_combine, *arguments)
+            yield replace(check, unless=[one, other])
 
 
-def _stem(parts: list[str]) -> str:
-    return "".join(word for word in parts if word not in _FILLERS).removesuffix("s")
-
-
-def _prose(endpoint: Endpoint, each: Input) -> str:
-    return f"{endpoint.description} {each.description}"
+def _stem(name: str) -> str:
+    return "".join(word for word in words(name) if word not in ("filter", "eq", "is")).removesuffix("s")
 
 
 def _is_minted(column: str, values: list[Any]) -> bool:

@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from rest.operations import words
+from toolkit.exchange import Response
 
 from logic.listing import Listing, Row, rows_of
 from logic.model import Endpoint, Input
-from logic.session import Answer, Api, Slot, objects
+from logic.session import Api, Slot, objects
 
 SIZES = ("limit", "perpage", "pagesize", "size", "pagelimit", "maxresults", "first", "take", "top", "count")
 TURNS = {
@@ -15,6 +16,7 @@ TURNS = {
     "offset": ("offset", "skip", "pageoffset", "start"),
     "cursor": ("cursor", "after", "pagetoken", "nexttoken", "pagecursor", "marker", "continuationtoken"),
 }
+_SEARCHES = ("q", "search", "query", "keyword", "keywords", "term", "searchterm")
 _TOTALS = ("total", "totalcount", "totalitems", "totalentries", "totalresults", "totalelements", "count")
 _TOTAL_HEADERS = ("x-total-count", "x-total", "total-records")
 _NEXT = ("nextcursor", "endcursor", "nextpagetoken", "nexttoken", "next", "nexturl", "nextpage", "cursor")
@@ -35,30 +37,28 @@ def envelope(document: Any, rows_at: Slot, names: tuple[str, ...]) -> list[tuple
     return [((*s, k), v) for name in names for s, each in near for k, v in each.items() if plain(k) == name]
 
 
-def learn_listing(api: Api, endpoint: Endpoint, draft: Listing) -> tuple[Listing, list[Row], Answer] | None:
+def learn_listing(api: Api, endpoint: Endpoint, draft: Listing) -> tuple[Listing, list[Row], Response] | None:
     """The listing, with the rows and the answer that it was learned from. None if this is no list."""
     answer = api.send(draft.call)
-    places: list[Slot] = [()]
-    places += [(*s, key) for s, each in objects(answer.json) if len(s) < 3 and 0 not in s for key in each][
-        :50
-    ]
-    lists = {slot: rows for slot in places if (rows := rows_of(answer, slot))}
+    holders = [(slot, each) for slot, each in objects(answer.json) if len(slot) < 3 and 0 not in slot]
+    places: list[Slot] = [(), *((*slot, key) for slot, each in holders for key in each)]
+    lists = {slot: rows for slot in places[:50] if (rows := rows_of(answer, slot))}
     if not lists:
         return None
     rows_at = max(lists, key=lambda slot: (-len(slot), len(lists[slot])))
     rows = lists[rows_at]
-    id_at = api.kinds[draft.kind].id_at if draft.kind else ()
+    id_at = api.types[draft.kind].id_at if draft.kind else ()
     key = _key(rows, id_at[-1:] if isinstance(id_at, tuple) else ())
     if key is None:
         return None
-    totals: list[Slot | str] = [
-        s for s, value in envelope(answer.json, rows_at, _TOTALS) if type(value) is int
-    ]
-    totals += [name for name in _TOTAL_HEADERS if name in answer.headers]
-    listing = replace(draft, rows_at=rows_at, key=key, total_at=next(iter(totals), None))
+    totals = [slot for slot, value in envelope(answer.json, rows_at, _TOTALS) if type(value) is int]
+    total_at = totals[0] if totals else next((n for n in _TOTAL_HEADERS if n in answer.headers), None)
+    listing = replace(draft, rows_at=rows_at, key=key, total_at=total_at)
+    if search := named(endpoint.inputs, _SEARCHES):
+        listing = replace(listing, search=search.slot)
     if size := named([each for each in endpoint.inputs if "enum" not in each.schema], SIZES):
         listing = replace(listing, size=size.slot, largest=int(min(size.schema.get("maximum", 100), 100)))
-        if not api.send(listing.call.given({size.slot: listing.largest})).ok:
+        if not api.send(listing.call.given({size.slot: listing.largest})).succeeded:
             listing = replace(listing, largest=max(2, min(len(rows), 20)))
     return _with_paging(api, endpoint, listing), rows, answer
 
@@ -68,9 +68,8 @@ def _key(rows: list[Row], known: Slot) -> str | None:
     names += [name for name in rows[0] if words(name)[-1:] == ["id"]]
     for name in map(str, names):
         values = [row.get(name) for row in rows]
-        if all(type(value) in (str, int) for value in values) and (
-            name == "id" or len(set(values)) == len(rows)
-        ):
+        are_ids = all(type(value) in (str, int) for value in values)
+        if are_ids and (name == "id" or len(set(values)) == len(rows)):
             return name
     return None
 
@@ -81,9 +80,8 @@ def _with_paging(api: Api, endpoint: Endpoint, listing: Listing) -> Listing:
     for style in ("page", "offset"):
         turn = named(endpoint.inputs, TURNS[style])
         if turn and "string" not in turn.schema.get("type", [])[:1]:
-            counts_from_one = rows_of(api.send(call.given({turn.slot: 1})), listing.rows_at) == rows_of(
-                answer, listing.rows_at
-            )
+            at_one = api.send(call.given({turn.slot: 1}))
+            counts_from_one = rows_of(at_one, listing.rows_at) == rows_of(answer, listing.rows_at)
             first = int(counts_from_one and (style == "page" or turn.schema.get("minimum") == 1))
             return replace(listing, style=style, turn=turn.slot, first=first)
     cursor = named(endpoint.inputs, TURNS["cursor"])

@@ -5,5 +5,6 @@ What there is   mapping yields `Operation`s, from a spec (discovery, documents, 
 What to send    samples and patterns yield ordinary `Case`s. A case names the tool's own objects and its tag
                 by placeholder, so that it can be played again on fresh data.
 Sending         stage makes those objects (resources) and holds every write to the rules in safety.
-Judging         oracles name a symptom. survey finds an ordinary request for each operation, on workers.
+Judging         oracles name a symptom, unless judging excuses it. survey finds an ordinary request for each
+                operation, on workers.
 """

@@ -41,6 +41,13 @@ class Case:
     parts: dict[str, Any]  # by location. Bytes anywhere are sent as they are.
     after: "Case | None" = None  # a request that goes first, on the same objects
 
+    @property
+    def is_plain_read(self) -> bool:
+        """It changes nothing, and needs no set-up."""
+        return not (
+            self.operation.writes or any(isinstance(v, Own) or TAG in str(v) for _, v in self.leaves())
+        )
+
     def get(self, slot: Slot) -> Any:
         value: Any = self.parts
         for key in slot:

@@ -35,7 +35,7 @@ def load_spec(client: Client, source: str) -> Documents:
     except (Unreadable, ValueError) as error:
         raise UsageError(
             f"Cannot read the spec {source}: {error}; "
-            "give --spec a Swagger 2 or OpenAPI 3 file, or its URL on the target."
+            "give --spec a Swagger 2 or OpenAPI 3 file, or its URL on a target of the scope."
         ) from None
     return documents
 

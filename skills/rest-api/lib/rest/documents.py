@@ -1,7 +1,9 @@
-"""Reads a spec and the files that it refers to, within limits and from no host but the target."""
+"""Reads a spec and the files that it refers to, within limits and from no host outside the scope."""
 
 import json
 import re
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
@@ -15,6 +17,16 @@ SIZE_LIMIT = 24 << 20
 _TOTAL_LIMIT = 48 << 20
 _FILE_LIMIT = 2000
 _KEY_LIMIT = 1_500_000
+_TAG = "tag:yaml.org,2002:"
+# Specs are YAML 1.2, where `no`, `12:30` and a date are text and `010` is ten. PyYAML's own rules are 1.1's.
+_PLAIN_SCALARS = {
+    "null": "~|null|Null|NULL|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+",
+    "float": r"[-+]?((\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|\.(inf|Inf|INF))|\.(nan|NaN|NAN)",
+    "merge": "<<",
+}
+_RESOLVERS = {None: [(_TAG + name, re.compile(rf"({rule})\Z")) for name, rule in _PLAIN_SCALARS.items()]}
 
 
 class Unreadable(Exception):
@@ -22,10 +34,10 @@ class Unreadable(Exception):
 
 
 class _Constructor(yaml.constructor.SafeConstructor):
-    # An unquoted date, or a lone `=`, is text to an API.
-    yaml_constructors = yaml.SafeLoader.yaml_constructors | dict.fromkeys(
-        ("tag:yaml.org,2002:timestamp", "tag:yaml.org,2002:value"), yaml.SafeLoader.construct_yaml_str
-    )
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        _TAG + "int": lambda _, node: int(node.value, 0 if node.value[:2] in ("0o", "0x") else 10),
+        _TAG + "merge": yaml.SafeLoader.construct_yaml_str,
+    }
     _keys = 0
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
@@ -34,6 +46,8 @@ class _Constructor(yaml.constructor.SafeConstructor):
         self._keys += len(node.value)
         if self._keys > _KEY_LIMIT:
             raise ValueError("it expands to too many keys")
+        for key, _ in node.value:
+            key.tag = _TAG + "str"  # as in JSON
 
 
 def parse(content: bytes) -> Any:
@@ -45,9 +59,11 @@ def parse(content: bytes) -> Any:
             deep = (
                 re.search(rb"(?:[\[{?-]\s*){200}", content) or content.count(b"[") > content.count(b"]") + 999
             )
-            node = yaml.compose(content, yaml.SafeLoader if deep else yaml.CSafeLoader)
+            loader = yaml.SafeLoader(content) if deep else yaml.CSafeLoader(content)
+            loader.yaml_implicit_resolvers = _RESOLVERS
+            node = loader.get_single_node()
             return node and _Constructor().construct_document(node)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise Unreadable(f"it is not usable JSON or YAML ({' '.join(str(error).split())[:200]})") from None
 
 
@@ -61,31 +77,41 @@ class Documents:
         self._client = client
         self._size = 0
         self._loaded: dict[str, Any] = {}
+        self._referent, self._anchors = cache(self._look_up), cache(self._find_anchors)
         self.content = self._loaded[root] = content or parse(self._fetch(root))
 
     def flaw(self, text: str) -> None:
         if len(self.flaws) < 50:
-            self.flaws[text[:200]] = None
+            self.flaws[text[:300]] = None
 
-    def follow(self, node: Any, url: str) -> tuple[dict[Any, Any], str]:
-        """The mapping that a node is or refers to, and the URL of its document. Empty when there is none."""
+    def follow(self, node: Any, siblings: bool = False) -> Any:
+        """What a node is or refers to, or None. With `siblings`, what stands beside a `$ref` is kept."""
+        beside: dict[str, Any] = {}
         for _ in range(20):
-            if not isinstance(node, dict):
-                break
-            reference = node.get("$ref")
-            if not isinstance(reference, str):
-                return node, url
-            try:
-                url, pointer = urldefrag(urljoin(url, reference))
-                node = self._document(url)
-                for token in unquote(pointer).split("/")[1:]:
-                    key = token.replace("~1", "/").replace("~0", "~")
-                    node = node[key] if isinstance(node, dict) and key in node else node[int(key)]
-            except (Unreadable, LookupError, ValueError, TypeError) as error:
-                why = error if isinstance(error, Unreadable) else "it points to nothing"
-                self.flaw(f"$ref {reference} was not followed: {why}")
-                break
-        return {}, url
+            if not (isinstance(node, dict) and isinstance(node.get("$ref"), str)):
+                return (node if isinstance(node, dict) else {}) | beside if beside else node
+            if siblings:
+                beside = {key: value for key, value in node.items() if key != "$ref"} | beside
+            node = self._referent(node["$ref"])
+        return None
+
+    def _look_up(self, reference: str) -> Any:
+        try:
+            url, pointer = urldefrag(urljoin(self.root, reference))
+            node = self._document(url)
+            if pointer and not pointer.startswith(("/", "%2")):
+                return self._anchors(url)[pointer]
+            for token in unquote(pointer).split("/")[1:]:
+                key = token.replace("~1", "/").replace("~0", "~")
+                node = node[int(key) if isinstance(node, list) else key]
+            return node
+        except (Unreadable, LookupError, ValueError, TypeError) as error:
+            why = error if isinstance(error, Unreadable) else "it points to nothing"
+            self.flaw(f"$ref {reference} was not followed: {why}")
+            return None
+
+    def _find_anchors(self, url: str) -> dict[str, Any]:
+        return {each["$anchor"]: each for each in _having("$anchor", self._loaded[url])}
 
     def _document(self, url: str) -> Any:
         if url not in self._loaded:
@@ -94,17 +120,18 @@ class Documents:
             try:
                 self._loaded[url] = parse(self._fetch(url))
             except Unreadable as error:
-                self._loaded[url] = str(error), None
-        if isinstance(document := self._loaded[url], tuple):
-            raise Unreadable(document[0])
+                self._loaded[url] = error
+            # So that a part of this document means the same wherever it is used.
+            for each in _having("$ref", self._loaded[url]):
+                each["$ref"] = urljoin(url, each["$ref"])
+        if isinstance(document := self._loaded[url], Unreadable):
+            raise Unreadable(document)
         return document
 
     def _fetch(self, url: str) -> bytes:
         # A spec that the target serves has no business with this machine's files.
-        if url.startswith("file:") and self.root.startswith("file:"):
-            content = _read_file(Path(unquote(urlsplit(url).path)))
-        else:
-            content = self._download(url)
+        is_file = url.startswith("file:") and self.root.startswith("file:")
+        content = _read_file(Path(unquote(urlsplit(url).path))) if is_file else self._download(url)
         if len(content) > SIZE_LIMIT:
             raise Unreadable(f"it is larger than {SIZE_LIMIT >> 20} MB")
         self._size += len(content)
@@ -112,12 +139,12 @@ class Documents:
 
     def _download(self, url: str) -> bytes:
         for _ in range(4):
-            path = self._client.settings.local(url)
-            if path is None:
-                raise Unreadable("it is not on the target's host")
-            response = self._client.get(path, SIZE_LIMIT)
+            client = self._client.towards(url)
+            if client is None:
+                raise Unreadable("its host is not in the scope")
+            response = client.get(path := client.settings.local(url) or "/", SIZE_LIMIT)
             if response.obstacle and not self._loaded:
-                why = self._client.settings.why_turned_away(response.obstacle)
+                why = client.settings.why_turned_away(response.obstacle)
                 raise TurnedAway(f"the spec {path} could not be fetched: {why}")
             if response.status == 200 and (
                 response.ending is Ending.WHOLE or len(response.body) > SIZE_LIMIT
@@ -127,6 +154,17 @@ class Documents:
                 break
             url = urljoin(url, response.headers["location"])
         raise Unreadable(f"fetching it gave {response.status or response.detail}")
+
+
+def _having(key: str, document: Any) -> Iterator[dict[str, Any]]:
+    """Each mapping with a text under that key, once: YAML's aliases share nodes, and can form circles."""
+    pending, seen = [document], set()
+    while pending:
+        if isinstance(node := pending.pop(), dict | list) and id(node) not in seen:
+            seen.add(id(node))
+            pending += node.values() if isinstance(node, dict) else node
+            if isinstance(node, dict) and isinstance(node.get(key), str):
+                yield node
 
 
 def _read_file(path: Path) -> bytes:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from toolkit import caution, output
 from toolkit.client import Client
-from toolkit.errors import TargetError
+from toolkit.errors import OutOfTime, TargetError
 from toolkit.exchange import Ending
 from toolkit.obstacles import is_incidental
 from toolkit.output import Unit
@@ -28,6 +28,7 @@ class ApiMap:
     gaps: list[tuple[str, str]] = field(default_factory=list)
     flaws: list[str] = field(default_factory=list)
     has_spec: bool = True
+    served_spec: str | None = None  # its URL, if it came from a server
     left_alone: list[Unit] = field(default_factory=list)  # known, and none of the operations to test
 
     def declare(self, settings: Settings) -> None:
@@ -82,6 +83,7 @@ def _from_spec(settings: Settings, documents: Documents, operations: list[Operat
     # A target with nothing under it, such as the spec's own URL, stands for the whole API.
     inside = [o for o in operations if is_under(prefix + o.path, settings.base_path)] or operations
     api = ApiMap(inside, settings.local(settings.target.geturl()) or "/", flaws=list(documents.flaws))
+    api.served_spec = documents.root if documents.root.startswith("http") else None
     kept, why = set(inside), "it is outside the target's path"
     outside = [o for o in operations if o not in kept]
     api.gaps += [(o.label, why) for o in outside]
@@ -95,7 +97,7 @@ def _from_links(client: Client, start: str) -> ApiMap:
     crawl = Crawl(client)
     api = ApiMap(crawl.operations(start), start, has_spec=False)
     if not api.operations and not crawl.complete:
-        raise NothingFound("The time ran out before a spec or a link was found; allow more with --max-time.")
+        raise OutOfTime
     if not api.operations:
         raise NothingFound(
             f"Found no spec and no links at {client.settings.origin}{start}; name a spec with --spec."

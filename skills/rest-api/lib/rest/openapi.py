@@ -1,6 +1,7 @@
 """Reads the operations out of Swagger 2 and OpenAPI 3, forgiving what can be forgiven."""
 
 import re
+from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -44,82 +45,68 @@ def declared_prefix(spec: dict[str, Any]) -> str:
 
 def read_operations(documents: Documents) -> list[Operation]:
     operations: list[Operation] = []
-    for path, raw in documents.content["paths"].items():
-        if not isinstance(path, str) or path.startswith("x-"):
+    for path, raw in _mapping(documents.follow(documents.content["paths"], siblings=True)).items():
+        if path.startswith("x-") or len(operations) >= MAX_OPERATIONS:
             continue
-        if len(operations) >= MAX_OPERATIONS:
-            break
-        item, url = documents.follow(raw, documents.root)
+        item = _mapping(documents.follow(raw, siblings=True))
         template = "/" + re.split(r"\{\?|[?#]", path)[0].lstrip("/")
         for method in _METHODS:
             if isinstance(item.get(method), dict):
-                operation = Operation(method.upper(), template)
-                _fill(operation, documents, item[method], _sequence(item.get("parameters")), url)
-                operations.append(operation)
+                node = _mapping(documents.follow(item[method], siblings=True))
+                operations.append(operation := Operation(method.upper(), template))
+                _fill(operation, documents, node, item)
     return operations
 
 
-def _fill(
-    operation: Operation, documents: Documents, node: dict[Any, Any], shared: list[Any], url: str
-) -> None:
+def _fill(operation: Operation, documents: Documents, node: dict[str, Any], item: dict[str, Any]) -> None:
     operation.description = f"{_text(node.get('summary'))} {_text(node.get('description'))}"[:2000]
-    declared = {}
-    for raw in shared + _sequence(node.get("parameters")):
-        parameter, home = documents.follow(raw, url)
-        declared[_text(parameter.get("in")), _text(parameter.get("name"))] = parameter, home
+    listed = [raw for each in (item, node) for raw in _sequence(documents.follow(each.get("parameters")))]
+    parameters = [_mapping(documents.follow(raw)) for raw in listed]
+    declared = {(_text(each.get("in")), _text(each.get("name"))): each for each in parameters}
     for name in operation.items:
         if ("path", name) not in declared:
             documents.flaw(f"{operation.path} does not declare its variable {name}")
-            declared["path", name] = {}, url
+            declared["path", name] = {}
 
     consumes = [_text(t) for t in _sequence(node.get("consumes") or documents.content.get("consumes"))]
     form: Schema = {"type": ["object"], "properties": {}, "required": []}
-    for (location, name), (parameter, home) in declared.items():
-        schema = _schema(documents, parameter, home)
+    for (location, name), parameter in declared.items():
+        schema = _schema(documents, parameter, parameter.get("schema", parameter))
         required = parameter.get("required") is True or location == "path"
         if location == "body":
             operation.body, operation.media_type = schema, _preferred(consumes)
         elif location == "formData":
             form["properties"][name] = schema
             form["required"] += [name] if required else []
-            upload = MULTIPART in consumes or any(
-                s.get("format") == "binary" for s in form["properties"].values()
-            )
-            operation.body, operation.media_type = form, MULTIPART if upload else FORM
+            upload = MULTIPART in consumes or schema.get("format") == "binary"
+            operation.body = form
+            operation.media_type = MULTIPART if upload or operation.media_type == MULTIPART else FORM
         elif _can_send(operation, location, name):
             separator = _separator(parameter, swagger="swagger" in documents.content)
-            whole = Parameter(
-                location, name, schema, required, separator, _text(parameter.get("description"))[:500]
-            )
+            description = _text(parameter.get("description"))[:500]
+            whole = Parameter(location, name, schema, required, separator, description)
             operation.parameters += _spread(whole, parameter)
 
-    body, home = documents.follow(node.get("requestBody"), url)
-    if content := _mapping(body.get("content")):
-        operation.media_type = _preferred([_text(t) for t in content])
+    if content := _mapping(_mapping(documents.follow(node.get("requestBody"))).get("content")):
+        operation.media_type = _preferred(list(content))
         media = _mapping(content.get(operation.media_type) or next(iter(content.values())))
-        operation.body = _schema(documents, {"schema": {}} | media, home)
+        operation.body = _schema(documents, media, media.get("schema"))
     if not operation.writes:
         operation.body = None
 
-    for status, raw in list(_mapping(node.get("responses")).items())[:100]:
-        code = str(status).upper()
-        operation.responses[code] = _response_schema(documents, raw, url) if code.startswith("2") else None
+    for status, raw in islice(_mapping(documents.follow(node.get("responses"))).items(), 100):
+        response = _mapping(documents.follow(raw)) if status.startswith("2") else {}
+        as_json = (each for name, each in _mapping(response.get("content")).items() if is_json(name))
+        answered = _mapping(next(as_json, response)).get("schema")
+        operation.responses[status.upper()] = inline(documents, answered) if answered else None
 
 
-def _response_schema(documents: Documents, raw: Any, url: str) -> Schema | None:
-    response, home = documents.follow(raw, url)
-    media = [m for name, m in _mapping(response.get("content")).items() if is_json(_text(name))]
-    schema = _mapping(media[0] if media else response).get("schema")
-    return inline(documents, schema, home) if schema else None
-
-
-def _schema(documents: Documents, holder: dict[Any, Any], url: str) -> Schema:
+def _schema(documents: Documents, holder: dict[str, Any], raw: Any) -> Schema:
     """The schema of a parameter or a media type, with the examples that stand beside it."""
-    schema = inline(documents, holder.get("schema", holder), url)
-    named = [
-        documents.follow(e, url)[0].get("value") for e in list(_mapping(holder.get("examples")).values())[:3]
-    ]
-    if examples := [e for e in (holder.get("example"), *named) if e is not None and small_json(e)]:
+    schema = inline(documents, raw)
+    named = [_mapping(documents.follow(e)) for e in islice(_mapping(holder.get("examples")).values(), 3)]
+    given = [holder.get("example"), *(each.get("value") for each in named)]
+    if examples := [e for e in given if e is not None and small_json(e)]:
         schema["examples"] = examples + schema.get("examples", [])
     return schema
 

@@ -1,19 +1,15 @@
-"""Says whether an answer shows a defect. No I/O."""
+"""Says whether an answer shows a defect. No I/O. Repro scripts carry this file."""
 
 import json
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NoReturn
+from typing import Any
 from xml.parsers import expat
 
 from toolkit.exchange import Ending, Response, is_json
 
-from rest.cases import Case
-from rest.operations import words
-from rest.safety import asks_to_wait
-
-# Repro scripts carry the one that matched, so each must find a trace in raw text, HTML and JSON alike.
+# Each must find a trace in raw text, HTML and JSON alike.
 TRACES = (
     r"Traceback \(most recent call last\)",
     r"File \S{1,300}\.py\S{1,6}, line \d+, in ",
@@ -24,24 +20,17 @@ TRACES = (
     r"\.rb:\d+:in [`']",
     r"#\d+ \S{1,300}\.php\(\d+\): ",
 )
-MAGIC = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8", "image/gif": b"GIF8", "application/pdf": b"%PDF"}
+_MAGIC = {
+    "image/png": b"\x89PNG",
+    "image/jpeg": b"\xff\xd8",
+    "image/gif": b"GIF8",
+    "application/pdf": b"%PDF",
+}
 _FRAME = re.compile(r"[\w-]{1,80}\.(?:py|java|kt|scala|[cm]?[jt]s|cs|go|rb|php)\b[^\d\n]{1,16}\d+")
 _EXCEPTION = re.compile(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
-_SLOW_BY_DESIGN = {
-    "poll",
-    "polling",
-    "wait",
-    "waits",
-    "watch",
-    "blocks",
-    "subscribe",
-    "delay",
-    "delayed",
-    "sleep",
-}
 
 
-class Kind(StrEnum):
+class Failure(StrEnum):
     CRASH = "crash"
     HANG = "hang"
     DROP = "drop"
@@ -52,14 +41,13 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Trace:
-    pattern: str
     exception: str
     frames: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Symptom:
-    kind: Kind
+    kind: Failure
     detail: str = ""  # a crash's status; what a malformed body claims to be
     trace: Trace | None = None
     message: str = ""  # what a crash says about itself
@@ -68,50 +56,18 @@ class Symptom:
         return other is not None and (self.kind, self.detail) == (other.kind, other.detail)
 
 
-def judge(case: Case, response: Response) -> Symptom | None:
-    if response.ending in (Ending.SILENT, Ending.STALLED) and _may_be_slow(case):
-        return None
+def symptom_of(response: Response, may_crash: bool = False) -> Symptom | None:
     if response.ending in (Ending.SILENT, Ending.DROPPED):
-        # Asked for an interim status, a server has no final one to send.
-        if any(_mentions(case, status) for status in (100, 101, 102, 103)) and _takes_a_status(case):
-            return None
-        return Symptom(Kind.HANG if response.ending is Ending.SILENT else Kind.DROP)
-    if not response.status:
-        return None
+        return Symptom(Failure.HANG if response.ending is Ending.SILENT else Failure.DROP)
     trace = _trace(response)
-    if _is_crash(case, response):
-        return Symptom(Kind.CRASH, str(response.status), trace, "" if trace else response.message)
+    if response.status in (500, 502, 503, 504) and "retry-after" not in response.headers and not may_crash:
+        return Symptom(Failure.CRASH, str(response.status), trace, "" if trace else response.message)
     if response.ending in (Ending.CUT, Ending.STALLED):
-        return Symptom(Kind.CUT)
+        return Symptom(Failure.CUT)
     if trace:
-        return Symptom(Kind.TRACE, trace=trace)
+        return Symptom(Failure.TRACE, trace=trace)
     claimed = _false_claim(response)
-    return Symptom(Kind.MALFORMED, claimed) if claimed else None
-
-
-def _is_crash(case: Case, response: Response) -> bool:
-    if response.status not in (500, 502, 503, 504) or "retry-after" in response.headers:
-        return False
-    documented = case.operation.responses
-    if documented and all(status.startswith("5") for status in documented):
-        return False
-    return not (_mentions(case, response.status) and _takes_a_status(case))
-
-
-def _mentions(case: Case, status: int) -> bool:
-    return any(str(status) in str(value) for value in (case.operation.path, *dict(case.leaves()).values()))
-
-
-def _takes_a_status(case: Case) -> bool:
-    names = " ".join([case.operation.path, *(str(slot[-1]) for slot, _ in case.leaves())])
-    return not {"status", "code", "codes", "error"}.isdisjoint(words(names))
-
-
-def _may_be_slow(case: Case) -> bool:
-    operation = case.operation
-    if not _SLOW_BY_DESIGN.isdisjoint(words(f"{operation.path} {operation.description}")):
-        return True
-    return any(asks_to_wait(slot) or slot[-1] in ("watch", "follow", "feed") for slot, _ in case.leaves())
+    return Symptom(Failure.MALFORMED, claimed) if claimed else None
 
 
 def _trace(response: Response) -> Trace | None:
@@ -124,7 +80,7 @@ def _trace(response: Response) -> Trace | None:
         return None
     exceptions = _EXCEPTION.findall(text.replace("\\n", " ")) or [""]
     # Python names the exception last, other runtimes first.
-    return Trace(pattern, exceptions[-1 if pattern in TRACES[:2] else 0], tuple(_FRAME.findall(text)[:100]))
+    return Trace(exceptions[-1 if pattern in TRACES[:2] else 0], tuple(_FRAME.findall(text)[:100]))
 
 
 def _reports_failure(body: dict[str, Any]) -> bool:
@@ -148,18 +104,14 @@ def _false_claim(response: Response) -> str | None:
             return "XML"
         except (ValueError, LookupError):  # an encoding that expat lacks
             return None
-    return media_type if not body.startswith(MAGIC.get(media_type, b"")) else None
+    return media_type if not body.startswith(_MAGIC.get(media_type, b"")) else None
 
 
 def _parses(body: bytes) -> bool:
     try:
-        json.loads(body, parse_constant=_reject, parse_int=len)
+        json.loads(body, parse_constant=int, parse_int=len)  # NaN is not JSON, and int() rejects it
     except ValueError:
         return False
     except RecursionError:
-        return True
+        pass
     return True
-
-
-def _reject(constant: str) -> NoReturn:
-    raise ValueError(constant)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -21,15 +22,16 @@ _MISSPELT = {
 }
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _SIZES = ("minLength", "maxLength", "minItems", "maxItems")
+_ANNOTATIONS = {"$ref", "title", "summary", "description"}
 _MAX_DEPTH = 8
 _MAX_NODES = 400
 # Inlining multiplies. Past this many nodes in one spec, each further schema gets only its top.
 _SPEC_NODES, _FEW_NODES = 200_000, 25
 
 
-def inline(documents: Documents, node: Any, url: str) -> Schema:
+def inline(documents: Documents, node: Any) -> Schema:
     """Where the schema recurs or outgrows its limits, the result allows anything."""
-    return _Inliner(documents).convert(node, url, ())
+    return _Inliner(documents).convert(node, ())
 
 
 def kind(schema: Schema) -> str:
@@ -48,12 +50,24 @@ def concrete(schema: Schema) -> Schema:
     return schema
 
 
+def rewritten(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """With `change` applied to it and to every schema in it."""
+    inner: Schema = {
+        k: rewritten(schema[k], change) for k in ("items", "additionalProperties") if k in schema
+    }
+    if "properties" in schema:
+        inner["properties"] = {name: rewritten(child, change) for name, child in schema["properties"].items()}
+    if "anyOf" in schema:
+        inner["anyOf"] = [rewritten(option, change) for option in schema["anyOf"]]
+    return change(schema | inner)
+
+
 def small_json(value: Any, budget: int = 200) -> bool:
     """Whether a value is JSON of modest size. YAML can also give bytes, cycles and alias bombs."""
     pending = [value]
     while pending and (budget := budget - 1) > 0:
         item = pending.pop()
-        if isinstance(item, dict) and all(isinstance(key, str) for key in item):
+        if isinstance(item, dict):
             pending.extend(item.values())
         elif isinstance(item, list):
             pending.extend(item)
@@ -79,29 +93,33 @@ class _Inliner:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
         self._budget = _MAX_NODES if documents.nodes < _SPEC_NODES else _FEW_NODES
+        # Before OpenAPI 3.1, what stands beside a `$ref` is ignored.
+        self._keeps_siblings = str(documents.content.get("openapi", "")) >= "3.1"
 
-    def convert(self, raw: Any, url: str, parents: tuple[int, ...]) -> Schema:
+    def convert(self, raw: Any, parents: tuple[int, ...]) -> Schema:
         self._budget -= 1
         self._documents.nodes += 1
         if self._budget < 0 or len(parents) > _MAX_DEPTH:
             return {}
-        node, url = self._documents.follow(raw, url)
-        if id(node) in parents:
+        if self._keeps_siblings and isinstance(raw, dict) and raw.get("$ref") and raw.keys() - _ANNOTATIONS:
+            raw = raw | {"$ref": None, "allOf": [{"$ref": raw["$ref"]}]}
+        node = self._documents.follow(raw)
+        if not isinstance(node, dict) or id(node) in parents:
             return {}
         parents = (*parents, id(node))
         schema = self._types(node) | _constraints(node)
         if isinstance(properties := node.get("properties"), dict):
             named = list(islice(properties.items(), max(self._budget, 0)))
-            schema["properties"] = {str(name): self.convert(child, url, parents) for name, child in named}
+            schema["properties"] = {name: self.convert(child, parents) for name, child in named}
         for key in ("items", "additionalProperties"):
             if isinstance(node.get(key), dict):
-                schema[key] = self.convert(node[key], url, parents)
+                schema[key] = self.convert(node[key], parents)
         # Alternatives may overlap once they are trimmed, so oneOf cannot be kept.
         if isinstance(options := node.get("anyOf") or node.get("oneOf"), list) and options:
-            schema["anyOf"] = [self.convert(option, url, parents) for option in options[:50]]
+            schema["anyOf"] = [self.convert(option, parents) for option in options[:50]]
         if isinstance(parts := node.get("allOf"), list):
             for part in parts[:50]:
-                schema = _merge(schema, self.convert(part, url, parents))
+                schema = _merge(schema, self.convert(part, parents))
         if any(isinstance(n, dict) and True in (n.get("nullable"), n.get("x-nullable")) for n in (node, raw)):
             for key, null in (("type", "null"), ("enum", None), ("anyOf", {"type": ["null"]})):
                 if key in schema and null not in schema[key]:

@@ -9,8 +9,9 @@ from toolkit import caution, output
 from toolkit.exchange import Ending, Response
 
 from rest.cases import TAG, Case, Own, blank, leaves, schema_at
+from rest.judging import judge
 from rest.operations import Operation
-from rest.oracles import Symptom, judge
+from rest.oracles import Symptom
 from rest.resources import Locator, Resource, locators, read_id
 from rest.safety import why_left_out
 from rest.samples import Sampler
@@ -38,6 +39,11 @@ class Baseline:
     @property
     def healthy(self) -> bool:
         return self.symptom is None and self.response.status > 0
+
+    @property
+    def is_sound(self) -> bool:
+        """Fit to be asked again and again."""
+        return self.healthy and self.response.seconds < 1
 
 
 class Survey:

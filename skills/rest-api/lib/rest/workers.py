@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from toolkit import output
 from toolkit.errors import OutOfTime, TargetError
@@ -21,6 +22,17 @@ def attempt(job: Job) -> Job | None:
     except Exception as error:
         output.not_tested([("A part of the sweep", f"the sweep itself failed: {error!r}")])
         return None
+
+
+def start(job: Job) -> threading.Thread:
+    """Run one job beside the others, which notice for themselves when the time or the target is lost."""
+
+    def work() -> None:
+        with suppress(OutOfTime, TargetError):
+            attempt(job)
+
+    (thread := threading.Thread(target=work, daemon=True)).start()
+    return thread
 
 
 def run_all(jobs: Iterable[Job], idle: Callable[[], Job | None] = lambda: None) -> None:
@@ -42,10 +54,7 @@ def run_all(jobs: Iterable[Job], idle: Callable[[], Job | None] = lambda: None) 
         except Exception as error:
             errors.append(error)
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(WORKERS)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
+    for thread in [start(work) for _ in range(WORKERS)]:
         thread.join()
     if errors:
         raise errors[0]

@@ -1,10 +1,10 @@
 """What every shipped tool shares. Standard library only. A tool's `run` finds it through ../launch.py.
 
 command     The arguments, the clock and the exit codes; errors names whose fault it is, and finished keeps
-            what `--resume` need not repeat.
+            what `--resume` need not repeat. checkpoint keeps a whole object there.
 scope       PRELUDE_SCOPE; settings adds a target that is a URL.
 finding     A finding or a suggestion. scripts writes its script, proof ends that script, and transcripts
-            words the exchanges behind it.
+            words the exchanges behind it. static reports what a file shows without being run.
 output      Findings on stdout, progress on stderr, and the tool's page in the notes.
 wire        HTTP that tells the proxy's refusals and waits from the target's answers (exchange, obstacles).
 client      The wire for a tool: within the scope, the rate (throttle, traffic) and the time.

@@ -1,9 +1,12 @@
 """A tool's way to the target: the wire, paced, held to the scope and the caution rule, and on the clock."""
 
+import re
 import threading
 import time
 from collections import deque
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
 
 from toolkit import caution
 from toolkit.errors import OutOfTime
@@ -40,6 +43,21 @@ class Client(Wire):
 
     def get(self, path: str, limit: int = BODY_LIMIT) -> Response:
         return self.send(Request("GET", path), limit=limit)
+
+    def towards(self, url: str) -> "Client | None":
+        """A client for a URL on any target of the scope. Beyond this one, it only reads, and as nobody."""
+        settings, parts = self.settings, urlsplit(url)
+        if settings.local(url):
+            return self
+        origin = re.sub(
+            r"^(http:.*):80$|^(https:.*):443$", r"\1\2", f"{parts.scheme}://{parts.netloc.lower()}"
+        )
+        if not re.fullmatch(r"https?://[\w.:\[\]-]+", origin) or not any(
+            fnmatchcase(origin, each) for each in settings.scope.others
+        ):
+            return None
+        scope = replace(settings.scope, allowed=frozenset(), credentials=(), graphql=None)
+        return Client(replace(settings, target=urlsplit(origin), scope=scope), self.deadline)
 
     def _why_refused(self, request: Request) -> str | None:
         is_query = (request.method, request.path) == ("POST", self.settings.scope.graphql)

@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
@@ -27,6 +27,7 @@ _START_AND_EXIT = 0.7  # seconds that pass outside our clock
 _LAST_WORDS = 0.4  # of those, what a tool may take after its end to say what it did not reach
 _FITS_WITHIN = 2.5
 _TICK = 0.05
+_LEFT = "left behind"
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Job:
         return Client(read_settings(os.environ), self.end, self.throttle)
 
     def work(
-        self, task: Callable[[], None], client: Client | None = None, reserve: Callable[[], float] = float
+        self, task: Callable[[], object], client: Client | None = None, reserve: Callable[[], float] = float
     ) -> None:
         """Run a task until it ends, a signal comes or only `reserve()` seconds are left for cleaning up.
 
@@ -108,6 +109,12 @@ class Job:
             self.error = errors[0]
             raise self.error
 
+    def left_behind(self, gaps: Iterable[tuple[str, str]]) -> None:
+        """List data that stays in the target. The host forgets a turn's gaps, so later turns repeat it."""
+        output.not_tested(gaps := list(gaps))
+        if gaps:
+            self.finished.add(_LEFT, [*self.finished.earlier.get(_LEFT, []), *gaps])
+
     def clean_up(self, task: Callable[[Client], None]) -> None:
         """Give a task a new client and the time that `work` held back."""
         # A pause that outlasts the tool must not keep it from trying to remove its data.
@@ -119,7 +126,7 @@ class Job:
 
 def main(
     name: str,
-    fits: Callable[[Job], None],
+    fits: Callable[[Job], object],
     run: Callable[[Job], None],
     map_only: Callable[[Job], None] | None = None,
 ) -> NoReturn:
@@ -146,6 +153,7 @@ def main(
             job.work(lambda: map_only(job))
         else:
             _supervise(name, job)
+            output.not_tested(finished.earlier.get(_LEFT, []))
             run(job)
             if job.throttle.account:
                 output.not_tested([(f"What {name} could have done meanwhile", job.throttle.account)])
@@ -165,8 +173,7 @@ def main(
 
 
 def _end(job: Job) -> NoReturn:
-    # A turn that finished nothing new would only be repeated.
-    if job.cut_short and job.finished.grew:
+    if job.cut_short:
         output.progress({"work_left": True})
     _exit(0)
 

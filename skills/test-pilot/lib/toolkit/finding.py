@@ -1,7 +1,5 @@
 """A finding in the shape of `finding_record`, and the file of its script."""
 
-import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -64,13 +62,3 @@ def suggest(title: str, where: str, expected: str, observations: Sequence[str]) 
     more = len(observations) - len(listed)
     actual = text + (f"\n- and {more} more" if more else "")
     Finding(title=title, severity="low", where=where, expected=expected, actual=actual).report()
-
-
-def save_script(tool: str, name: str, where: str, signature: str, source: str) -> Path:
-    """In the tool's folder, named after the words of `name`, and the same for one defect in every run."""
-    digest = hashlib.sha256(ascii((where, signature)).encode()).hexdigest()[:6]
-    path = Path(tool, f"{'-'.join(re.findall(r'[a-z0-9]+', name.lower()))[:80]}-{digest}.py")
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(source, encoding="utf-8")
-    path.chmod(0o755)
-    return path

@@ -23,10 +23,6 @@ class Finished:
     def __contains__(self, name: str) -> bool:
         return name in self.earlier or name in self._now
 
-    @property
-    def grew(self) -> bool:
-        return not self._now <= self.earlier.keys()
-
     def add(self, name: str, value: Any = None) -> None:
         self._file.parent.mkdir(exist_ok=True)
         with self._lock, self._file.open("a") as file:

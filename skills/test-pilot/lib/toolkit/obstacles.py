@@ -1,6 +1,6 @@
 """Tells an answer that turns a request away from one that says something about it. No I/O.
 
-Repro scripts carry this file, or the source of `obstacle`, so it imports nothing of the toolkit.
+Repro scripts carry this file, so it imports nothing of the toolkit.
 """
 
 import re

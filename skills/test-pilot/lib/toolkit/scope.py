@@ -45,6 +45,7 @@ class Scope:
     logins: tuple[Login, ...]
     graphql: str | None  # the path on which single queries by POST count as reading
     load: Load | None
+    others: tuple[str, ...]  # globs for the origins of the scope's other targets
 
 
 def read_scope(environment: Mapping[str, str]) -> Scope:
@@ -69,6 +70,7 @@ def read_scope(environment: Mapping[str, str]) -> Scope:
             ),
             graphql=scope.get("graphql"),
             load=Load(float(load["max_rps"]), float(load["seconds"])) if load else None,
+            others=tuple(each["origin"] for each in scope.get("targets", [])),
         )
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise UsageError(f"PRELUDE_SCOPE is malformed ({error!r}); unset it to only read.") from None

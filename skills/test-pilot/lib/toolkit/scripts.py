@@ -1,15 +1,11 @@
 """The one writer of repro scripts. A rerun has no /skills, so the modules that one imports go with it."""
 
 import hashlib
-import inspect
 import re
 import shutil
 import sys
 from modulefinder import ModuleFinder
 from pathlib import Path
-from types import ModuleType
-
-from toolkit.obstacles import obstacle
 
 _SKILLS = Path(__file__).resolve().parents[3]
 _HEAD = '''#!/usr/bin/env python3
@@ -55,28 +51,3 @@ def main() -> None:
         print(*freeze_imports(Path(script)), sep="\n")
     except (ValueError, OSError, SyntaxError) as error:
         sys.exit(f"Give freeze the path of one Python script ({error}).")
-
-
-# For a script of one file, which imports `re` and `sys`. Exit 0 says that the defect is gone.
-SERVED = f'''
-{inspect.getsource(obstacle)}
-
-def served(response, body=b"", usual=None):
-    """Ends the script as undecided unless the target dealt with the request. It always does `usual`."""
-    if "html" in response.getheader("Content-Type", ""):
-        body += response.read(1 << 16)
-    why = obstacle(response.status, response.getheader("Location", ""), body.decode(errors="replace"))
-    if response.getheader("Prelude-Refusal") or response.getheader("Prelude-Error"):
-        why = "was not reached"
-    if why != usual and why:
-        sys.exit(f"Could not tell: the target {{why}}.")
-'''
-
-
-def freeze(folder: Path, *modules: ModuleType) -> list[str]:
-    """Copy modules to where a script in the folder imports them. Returns a finding's `files`."""
-    copies = {folder / f"{each.__name__.replace('.', '/')}.py": inspect.getfile(each) for each in modules}
-    for copy, source in copies.items():
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, copy)
-    return list(map(str, copies))

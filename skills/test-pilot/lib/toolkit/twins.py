@@ -6,36 +6,13 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 from toolkit.practice import PracticeServer
-
-
-class LoopbackServer(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def __init__(self, handler: type[BaseHTTPRequestHandler]) -> None:
-        super().__init__(("127.0.0.1", 0), handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):  # a tool may hang up when its time ends
-            super().handle_error(request, client_address)
-
-    @contextmanager
-    def running(self) -> Iterator[str]:
-        with self:
-            Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-            try:
-                yield self.url
-            finally:
-                self.shutdown()
 
 
 def selfcheck(

@@ -1,5 +1,8 @@
-"""What the sweeps that walk through an app's screens share. Standard library only."""
+"""Walks through an app's screens on the run's device. A tool adds its platform's driver and screens.
 
-from walks.shortening import shorten
-
-__all__ = ["shorten"]
+driver      Takes steps and watches for a crash. Repro scripts carry it.
+explorer    Maps the screens, and makes each one's moves.
+defects     Turns a crash into a finding with the fewest steps; shortening cuts them down.
+sweep       Shares out the time, and says what was covered.
+selfcheck   Runs a tool on the simulator, which stands in for `device`.
+"""

@@ -1,11 +1,9 @@
 """A visit to PRELUDE_TARGET in Chromium. The web tools and their repro scripts share it.
 
-It is frozen with each script, so it needs only Playwright, axe and the toolkit's caution rule.
-
 site      The browser, and which requests it may send.
 login     A visitor: the scope's login, a saved storage state, or nobody.
 tab       Steps such as `go` and `click`, and what the page did meanwhile; wire adds what Playwright hides.
 checks    What is wrong with a page; echoes, with what was typed into it; page.js does the looking.
-proof     A repro script's frame, and writing the script (script).
+proof     A repro script's text and its frame.
 addresses Which URLs are alike. No I/O.
 """

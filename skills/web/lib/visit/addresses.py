@@ -28,6 +28,10 @@ def local(url: str) -> str:
     return (parts.path or "/") + (f"?{parts.query}" if parts.query else "") + fragment
 
 
+def folder(url: str) -> str:
+    return local(url).partition("?")[0].rpartition("/")[0]
+
+
 def route(path: str) -> str:
     """A path without its query and its ids, such as `/orders/{n}`."""
     return _ID.sub("{n}", re.sub(r"[?;][^#]*", "", path))[:120]

@@ -72,17 +72,13 @@ async def script_errors(tab: Tab) -> Symptoms:
 
 
 async def failing_requests(tab: Tab) -> Symptoms:
-    return _failures_elsewhere(tab) | {
-        f"{each.request.method} {route(local(each.url))} answers {each.status}": Symptom(
-            f"{each.request.method} {local(each.url)} ({each.request.resource_type}) answered {each.status}.",
-            severity=""
-            if each.status >= 500
-            else "low"
-            if each.request.resource_type in ("image", "font")
-            else "medium",
-        )
-        for each in _failures(tab)
-    }
+    symptoms = _failures_elsewhere(tab)
+    for each in _failures(tab):
+        method, path, kind = each.request.method, local(each.url), each.request.resource_type
+        severity = "" if each.status >= 500 else "low" if kind in ("image", "font") else "medium"
+        detail = f"{method} {path} ({kind}) answered {each.status}."
+        symptoms[f"{method} {route(path)} answers {each.status}"] = Symptom(detail, severity=severity)
+    return symptoms
 
 
 def _failures_elsewhere(tab: Tab) -> Symptoms:

@@ -1,13 +1,15 @@
 """Makes a visitor: someone who logged in by the scope's credentials or a saved state, or nobody."""
 
+import asyncio
 import os
 import re
 from contextlib import suppress
 from typing import Any
 
-from playwright.async_api import Error, Locator
+from playwright.async_api import Cookie, Error, Locator
+from toolkit.wire import Wire
 
-from visit.site import Site, Unreachable
+from visit.site import Site, Unreachable, open_site
 from visit.tab import DESKTOP, Tab, Visitor
 
 SAVED = "the saved session"
@@ -39,15 +41,11 @@ async def arrive(site: Site, user: str | None) -> Visitor:
     )
     logins = {each["name"]: each for each in site.scope.get("logins", [])}
     # A header that belongs to no login is a gate in front of the site, which every user needs.
-    headers = sorted(
-        (
-            each
-            for each in site.scope.get("credentials", [])
-            if each["name"] == user or each["name"] not in logins
-        ),
-        key=lambda each: each["name"] != user,
-    )
-    gate = {each["header"].lower(): os.environ[each["variable"]] for each in headers[:1] if user}
+    headers = [
+        each for each in site.scope.get("credentials", []) if each["name"] not in logins.keys() - {user}
+    ]
+    headers.sort(key=lambda each: each["name"] != user)
+    gate = Wire([(each["header"].lower(), each["variable"]) for each in headers if user]).signed_in()
     visitor = Visitor(site, context, user, gate)
     if user in logins:
         tab = await Tab.open(visitor, careful=False)
@@ -59,6 +57,16 @@ async def arrive(site: Site, user: str | None) -> Visitor:
             visitor.refused = set(tab.refused)
             await tab.page.close()
     return visitor
+
+
+def session_cookies(user: str, hosts: list[str] | None) -> tuple[list[Cookie], list[str]]:
+    """Log in, to go on without a browser. With the other origins that the login used."""
+
+    async def visit() -> tuple[list[Cookie], list[str]]:
+        async with open_site(hosts) as site:
+            return await (await arrive(site, user)).context.cookies(site.target), sorted(site.answering)
+
+    return asyncio.run(visit())
 
 
 async def _log_in(tab: Tab, login: dict[str, Any]) -> None:

@@ -94,11 +94,6 @@
       );
     });
 
-  const mark = (element) => {
-    element.scrollIntoView({ block: "center", behavior: "instant" });
-    element.style.outline = "3px solid #e00";
-  };
-
   return {
     selector,
 
@@ -122,6 +117,13 @@
       const links = all("a[href]").filter((each) => each.origin === location.origin && local(each) === path);
       for (const link of links) link.removeAttribute("target");
       return links.find(visible) ?? links[0];
+    },
+
+    // Asked once, where Playwright would wait for a hidden or covered link until its time-out.
+    canBeClicked(element) {
+      element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+      const [box] = element.getClientRects();
+      return !!box && element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
     },
 
     links: () => all("a[href]").filter((each) => each.origin === location.origin).slice(0, 1000)
@@ -180,7 +182,8 @@
 
     markText(text) {
       const holders = all("body *").filter((element) => visible(element) && element.textContent.includes(text));
-      if (holders.length) mark(holders.at(-1));
+      holders.at(-1)?.scrollIntoView({ block: "center", behavior: "instant" });
+      holders.at(-1)?.style.setProperty("outline", "3px solid #e00");
     },
   };
 })()

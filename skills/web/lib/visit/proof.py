@@ -1,15 +1,28 @@
-"""The frame of a repro script."""
+"""The text of a repro script, and the frame that it runs in."""
 
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 
-from playwright.async_api import Cookie
-
 from visit.checks import signed
 from visit.login import arrive
 from visit.site import open_site
-from visit.tab import Tab
+from visit.tab import Step, Tab
+
+_SCRIPT = """from visit import {module}
+from visit.proof import prove
+
+SIGNATURE = {signature!r}
+
+
+async def attempt(tab):
+{steps}
+    await tab.take_stock()
+    return await {check}(tab)
+
+
+prove(SIGNATURE, attempt{options})
+"""
 
 
 def prove(
@@ -43,14 +56,21 @@ def prove(
         sys.exit(f"Could not tell: {'; '.join(sorted(unusual))}.")
 
 
-def session_cookies(
-    user: str, hosts: Iterable[str] | None, answering: set[str] | None = None
-) -> list[Cookie]:
-    """Log in, to go on without a browser. `answering` is given the other origins that the login used."""
-
-    async def visit() -> list[Cookie]:
-        async with open_site(hosts) as site:
-            site.answering = site.answering if answering is None else answering
-            return await (await arrive(site, user)).context.cookies(site.target)
-
-    return asyncio.run(visit())
+def script_source(tab: Tab, steps: Iterable[Step], check: str, signature: str, careful: bool = True) -> str:
+    """`check` is a name such as `checks.overflow`."""
+    reachable, refused = ("/", tab.site.origin, *tab.site.answering), tab.refused | tab.visitor.refused
+    options = {
+        "user": tab.visitor.user,
+        "hosts": sorted(tab.site.answering),
+        "skip": sorted(name for name in refused if name.startswith(reachable)),
+        "usual": sorted(tab.obstacles),
+    }
+    given = [f", {name}={value!r}" for name, value in options.items() if value]
+    calls = (f"{do}({', '.join([*map(repr, words), *['write=True'] * write])})" for do, words, write in steps)
+    return _SCRIPT.format(
+        module=check.partition(".")[0],
+        signature=signature,
+        steps="\n".join(f"    await tab.{call}" for call in calls),
+        check=check,
+        options="".join(given) + ", careful=False" * (not careful),
+    )

@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import Browser, Request, async_playwright
 from toolkit import caution
 
-from visit.addresses import local, origin
+from visit.addresses import folder, local, origin
 
 READING = ("GET", "HEAD", "OPTIONS")
 _OVERRIDE = re.compile(rb"_method\W{1,8}(delete|put|patch)", re.I)
@@ -28,7 +28,7 @@ class Site:
         self.browser = browser
         self.target = os.environ["PRELUDE_TARGET"]
         self.origin = origin(self.target)
-        self.base = local(self.target).partition("?")[0].rpartition("/")[0]
+        self.base = folder(self.target)
         self.scope: dict[str, Any] = json.loads(os.environ.get("PRELUDE_SCOPE") or "{}")
         self.hosts = None if hosts is None else {self.origin, *hosts}
         self.skip = set(skip)

@@ -147,13 +147,11 @@ class Tab:
         self.steps.append(Step("follow", (path,)))
         found = await self.page.evaluate_handle(f"path => ({_PAGE_JS}).link(path)", path)
         if link := found.as_element():
-            try:
-                await link.click(trial=True, timeout=self._reaching_ms)
-            except Error:
-                await self.load(path)  # a link in a closed menu is still a link
-            else:
-                await link.click()
+            if await link.evaluate(f"link => ({_PAGE_JS}).canBeClicked(link)"):
+                await link.click(force=True)
                 await self.settle()
+            else:
+                await self.load(path)  # a link in a closed menu is still a link
 
     async def fill(self, selector: str, value: str) -> None:
         """Type, choose an option by its value, or tick. `{tag}` stands for this tab's tag."""

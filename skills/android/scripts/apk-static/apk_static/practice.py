@@ -2,9 +2,11 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
-SCOPE = {"hosts": ["https://api.practice.example"]}
+from toolkit import twins
+
 PLANTED = {
     "debuggable: android:debuggable",
     "backup: android:allowBackup",
@@ -16,7 +18,6 @@ PLANTED = {
     "signing: signing certificate",
     "target_sdk: android:targetSdkVersion",
     "secrets: an AWS access key in classes.dex",
-    "hosts: hosts in the package",
 }
 MANIFEST = """\
 <manifest xmlns:android="http://schemas.android.com/apk/res/android" package="example.practice">
@@ -42,20 +43,13 @@ MANIFEST = """\
 CODE = """\
 .class public Lexample/practice/Main;
 .super Landroid/app/Activity;
-.field static final SERVER:Ljava/lang/String; = "https://{server}.practice.example/v1"
 .field static final KEY:Ljava/lang/String; = "{key}"
 """
-FLAWED = {"bad": "true", "target": 26, "level": "normal", "action": "example.WIPE", "server": "staging"}
-CLEAN = {
-    "bad": "false",
-    "target": 36,
-    "level": "signature",
-    "action": "android.intent.action.BOOT_COMPLETED",
-    "server": "api",
-}
+FLAWED = {"bad": "true", "target": 26, "level": "normal", "action": "example.WIPE"}
+CLEAN = {"bad": "false", "target": 36, "level": "signature", "action": "android.intent.action.BOOT_COMPLETED"}
 
 
-def build(folder: Path, *, flawed: bool) -> Path:
+def build(folder: Path, *, flawed: bool) -> str:
     folder.mkdir()
     # In two pieces, so that no scanner takes this file for a leak.
     values = FLAWED | {"key": "AKIA" + "PRACTICE" * 2} if flawed else CLEAN | {"key": "none"}
@@ -69,4 +63,11 @@ def build(folder: Path, *, flawed: bool) -> Path:
     subprocess.run(
         ["build-apk", folder, folder / "app.apk"], check=True, capture_output=True, env=environment
     )
-    return folder / "app.apk"
+    return f"{folder}/app.apk"
+
+
+def main() -> int:
+    planted = {(signature.partition(": ")[2], signature) for signature in PLANTED}
+    with tempfile.TemporaryDirectory() as folder:
+        flawed, clean = build(Path(folder, "flawed"), flawed=True), build(Path(folder, "clean"), flawed=False)
+        return twins.selfcheck(flawed, clean, planted, {}, seconds=1800)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from toolkit.command import Job
-from toolkit.errors import Unfit
+from toolkit.errors import Unfit, UsageError
 
 
 def fits(job: Job) -> None:
@@ -15,7 +15,12 @@ def fits(job: Job) -> None:
 
 def run(job: Job) -> None:
     fits(job)
-    # Only a run's sandbox has the module `device`.
-    from app_sweep.sweep import Sweep
+    # Only a run's sandbox has the module `device`, and androguard is slow to import.
+    import apk
 
-    Sweep(job, Path(job.target)).run()
+    from app_sweep.sweep import AppSweep
+
+    try:
+        AppSweep(job, apk.read(Path(job.target)).manifest).run()
+    except apk.Unreadable as error:
+        raise UsageError(f"The app {error}") from error

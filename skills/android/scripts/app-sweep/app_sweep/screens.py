@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from app_sweep.replay import Control, Step, fits
+from walks.driver import Control, Step, matching
+from walks.explorer import Screen
 
-Key = frozenset[tuple[str, ...]]
-
+CONTROLS, TEXT, LIFECYCLE = "Controls", "Boundary text", "Rotation and process death"
+ROTATION: list[Step] = [{"do": "rotate", "options": {"to": to}} for to in ("landscape", "portrait")]
 ROWS_OF_A_KIND, SUBMITS = 2, 2
 AGREES = re.compile(
     r"\b(accept|agree|allow|continue|got it|next|ok|skip|start)\b|同意|允许|继续|跳过|知道了|确定", re.I
@@ -34,44 +34,40 @@ def name_of(control: Control) -> str:
     return str(control["label"] if "editable" in control["flags"] else control["text"] or control["label"])
 
 
-def is_in_the_app(controls: Sequence[Control]) -> bool:
-    return bool(controls) and not any("outside" in control["flags"] for control in controls)
+class AppScreen(Screen):
+    def __init__(self, controls: Sequence[Control]) -> None:
+        super().__init__(controls)
+        usable = self.having("clickable") + self.having("editable")
+        words = (each["text"] for each in controls if each not in usable)
+        self.title = next(filter(None, words), "untitled")[:60]
+        parts = {f"{each['role']} {each['id'] or re.sub(r'[0-9]+', '', name_of(each))}" for each in usable}
+        is_own = controls and not self.having("outside")
+        self.key = frozenset({*parts, re.sub(r"\d+", "", self.title)} if is_own else ())
+        self.avoided = [name_of(each) for each in self.having("clickable") if COSTLY.search(name_of(each))]
+        self.asks_permission = bool(self.having("permission"))
 
+    def moves(self, parent: Screen | None) -> Iterator[tuple[str, list[Step]]]:
+        yield from ((CONTROLS, [step]) for step in self._touches())
+        yield from ((TEXT, steps) for text in BOUNDARIES for steps in self._submissions(text))
+        if not self.asks_permission:
+            upsets = ["background", "kill", *["revoke"] * bool(parent and parent.having("permission"))]
+            yield from ((LIFECYCLE, steps) for steps in (ROTATION, *([{"do": do}] for do in upsets)))
 
-@dataclass(frozen=True)
-class Screen:
-    controls: Sequence[Control]
+    def way_out(self, to_parent: bool) -> Step | None:
+        return {"do": "key", "text": "BACK"} if to_parent else None
 
-    @property
-    def title(self) -> str:
-        words = (each["text"] for each in self.controls if not {"clickable", "editable"} & set(each["flags"]))
-        return str(next(filter(None, words), "") or "untitled")[:60]
-
-    @property
-    def key(self) -> Key:
-        """The same whatever its fields, its numbers and its list's rows hold."""
-        usable = self._with("clickable") + self._with("editable")
-        parts = {(each["role"], each["id"] or re.sub(r"\d+", "", name_of(each))) for each in usable}
-        return frozenset({*parts, (re.sub(r"\d+", "", self.title),)})
-
-    @property
-    def asks_permission(self) -> bool:
-        return any("permission" in each["flags"] for each in self.controls)
-
-    @property
-    def avoided(self) -> list[str]:
-        return [name_of(each) for each in self._with("clickable") if COSTLY.search(name_of(each))]
-
-    def filling(self) -> list[Step]:
+    def filling(self, phase: str) -> list[Step]:
         """Plausible text for each field that lacks it, and a tick for each box, as a consent dialog wants."""
-        fields = [each for each in self._with("editable") if not _is_filled(each)]
-        boxes = [each for each in self._with("clickable") if each["role"] == "CheckBox"]
+        if phase != CONTROLS:
+            return []
+        fields = [each for each in self.having("editable") if not _is_filled(each)]
+        boxes = [each for each in self.having("clickable") if each["role"] == "CheckBox"]
         return [
             *(self._step("type", each) | {"text": _plausible(each)} for each in fields),
             *(self._step("click", each) for each in boxes if "checked" not in each["flags"]),
         ]
 
-    def touches(self) -> Iterator[Step]:
+    def _touches(self) -> Iterator[Step]:
         """What leads on comes first, and what leads back last. A permission is first denied."""
 
         def order(control: Control) -> int:
@@ -84,13 +80,13 @@ class Screen:
             rows[control["id"]] += 1
             if not control["id"] or rows[control["id"]] <= ROWS_OF_A_KIND:
                 yield self._step("click", control)
-        pressable = [each for each in self._with("long-clickable") if "editable" not in each["flags"]]
+        pressable = [each for each in self.having("long-clickable") if "editable" not in each["flags"]]
         yield from (self._step("long-click", each) for each in pressable[:ROWS_OF_A_KIND])
-        yield from (self._step("scroll", each) for each in self._with("scrollable")[:1])
+        yield from (self._step("scroll", each) for each in self.having("scrollable")[:1])
 
-    def submissions(self, text: str) -> Iterator[list[Step]]:
+    def _submissions(self, text: str) -> Iterator[list[Step]]:
         """The text in every field, and then a button that comes after the first of them."""
-        if fields := self._with("editable"):
+        if fields := self.having("editable"):
             typing = [self._step("type", each) | {"text": text} for each in fields]
             later = self.controls[self.controls.index(fields[0]) :]
             buttons = [
@@ -100,14 +96,8 @@ class Screen:
             yield from [[*typing, self._step("click", each)] for each in buttons[:SUBMITS]] or [typing]
 
     def _buttons(self) -> list[Control]:
-        return [
-            each
-            for each in self._with("clickable")
-            if "editable" not in each["flags"] and not COSTLY.search(name_of(each))
-        ]
-
-    def _with(self, flag: str) -> list[Control]:
-        return [each for each in self.controls if flag in each["flags"]]
+        buttons = [each for each in self.having("clickable") if "editable" not in each["flags"]]
+        return [each for each in buttons if name_of(each) not in self.avoided]
 
     def _step(self, do: str, control: Control) -> Step:
         """Names a control so that it is found in another run: by its id where no other has it."""
@@ -118,7 +108,7 @@ class Screen:
         ):
             keys += ["text", "label"]
         wanted = {key: control[key] for key in keys if control[key]}
-        nth = [each for each in self.controls if fits(each, wanted)].index(control)
+        nth = matching(self.controls, wanted).index(control)
         return {"do": do, "on": wanted} | ({"nth": nth} if nth else {})
 
 
@@ -129,23 +119,3 @@ def _is_filled(field: Control) -> bool:
 def _plausible(field: Control) -> str:
     clues = " ".join([field["id"], field["label"], field["text"], *field["flags"]])
     return next(text for pattern, text in PLAUSIBLE.items() if re.search(pattern, clues, re.I))
-
-
-def describe(step: Step) -> str:
-    wanted = step.get("on", {})
-    control = repr(wanted.get("text") or wanted.get("label") or wanted.get("id") or wanted.get("role"))
-    text = step.get("text", "")
-    typed = repr(text) if len(text) < 60 else f"{len(text):,} characters"
-    return {
-        "launch": f"Open {step.get('entry') or 'the app'}",
-        "click": f"Tap {control}",
-        "long-click": f"Press and hold {control}",
-        "scroll": f"Scroll {control} down",
-        "type": f"Type {typed} into {control}",
-        "key": f"Press {text}",
-        "rotate": f"Turn the device to {step.get('options', {}).get('to')}",
-        "background": "Go to the home screen, and return",
-        "kill": "Go to the home screen, have Android end the app (`am kill`), and return",
-        "revoke": "Take the app's permissions back, and return",
-        "monkey": f"Run the monkey with {step.get('options')}",
-    }[step["do"]]

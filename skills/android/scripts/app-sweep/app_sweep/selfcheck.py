@@ -1,26 +1,54 @@
-"""Runs the sweep and its scripts on the practice app and on its clean twin."""
+"""A practice app with a crash for each of the sweep's phases."""
 
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from toolkit.twins import compare, conclude
+from walks.selfcheck import on_simulator
 
-from app_sweep import practice
-
-RUN = Path(__file__).resolve().parents[1] / "run"
+MANIFEST = """\
+<manifest xmlns:android="http://schemas.android.com/apk/res/android" package="example.practice">
+  <uses-sdk android:minSdkVersion="29"/>
+  <application>
+    <activity android:name=".Main"><intent-filter>
+      <action android:name="android.intent.action.MAIN"/>
+      <category android:name="android.intent.category.LAUNCHER"/>
+    </intent-filter><intent-filter>
+      <action android:name="android.intent.action.VIEW"/>
+      <data android:scheme="practice" android:host="note"/>
+    </intent-filter></activity>
+    <activity android:name=".Share" android:exported="true"/>
+  </application>
+</manifest>
+"""
+SCREENS = {
+    "Terms": {"Button:Decline": None, "CheckBox:I agree": "Terms", "Button:Continue": "Home"},
+    "Home": {"Tab:Notes": "Notes", "Tab:Search": "Search", "Tab:Scan": "Permission", "Tab:Sync": "Home"},
+    "Notes": {"Button:First note": "Note", "Button:Pay now": "Notes"},
+    "Note": {"Button:Archive": "Notes"},
+    "Search": {"edit:field": "Search", "Button:Find": "Search"},
+    "Permission": {"Button:allow": "Camera", "Button:deny": "Home"},
+    "Camera": {"Button:Shutter": "Camera"},
+}
+FAULTS = {
+    "Note/Archive": "a tap on the third screen",
+    "Search/Find/中文": "Chinese text",
+    "Permission/deny": "a denied permission",
+    "Home/Sync": "a stuck main thread",
+    "Notes/rotate": "rotation",
+    "Search/kill": "process death",
+    "Camera/revoke": "a revoked permission",
+    "Home/monkey": "the monkey",
+    "/example.practice.Share": "an exported activity",
+    "/practice://note": "a deep link",
+}
 
 
 def main() -> int:
+    app = {"screens": SCREENS, "faults": FAULTS, "hang": "a stuck main thread", "has_home": True}
     with tempfile.TemporaryDirectory() as folder:
-        flawed, clean = f"{folder}/flawed.apk", f"{folder}/clean.apk"
-        Path(folder, "AndroidManifest.xml").write_text(practice.MANIFEST)
-        subprocess.run(["build-apk", folder, flawed], check=True, capture_output=True)
-        shutil.copy(flawed, clean)
-        shutil.copy(practice.__file__, f"{folder}/device.py")
-        planted = {(practice.PACKAGE, cause) for cause in practice.PLANTED}
-        problems = compare(
-            RUN, flawed, clean, planted, {"device": True}, {"PYTHONPATH": folder}, seconds=1800
-        )
-    return conclude(problems, len(planted))
+        Path(folder, "AndroidManifest.xml").write_text(MANIFEST)
+        subprocess.run(["build-apk", folder, f"{folder}/flawed"], check=True, capture_output=True)
+        shutil.copy(f"{folder}/flawed", f"{folder}/clean")
+        return on_simulator(Path(folder), app, {("example.practice", cause) for cause in FAULTS.values()})

@@ -1,138 +1,100 @@
-"""The phases, and their shares of the time."""
+"""Android's phases, its other ways into an app, and the words of its findings."""
 
-import time
-from pathlib import Path
+from collections.abc import Iterator
 
-import apk
-import device
+from apk.manifest import Manifest
 from toolkit import output
 from toolkit.command import Job
-from toolkit.errors import TargetError, UsageError
+from toolkit.finding import Finding, suggest
+from walks.defects import Defect
+from walks.driver import LAUNCH, Crash, Step
+from walks.explorer import Move
+from walks.sweep import NO_TIME, Phase, Sweep
 
-from app_sweep.explorer import CONTROLS, ENTRIES, LAUNCH, LIFECYCLE, MAX_SCREENS, MONKEY, TEXT, Explorer, Move
-from app_sweep.findings import Findings
-from app_sweep.replay import Crash, Step
-from app_sweep.screens import describe
+from app_sweep.driver import Android
+from app_sweep.screens import CONTROLS, LIFECYCLE, TEXT, AppScreen, name_of
 
-# Of the time that is left when the phase begins. What a phase leaves undone gets a second turn.
-SHARES = {CONTROLS: 0.45, ENTRIES: 0.25, TEXT: 0.35, LIFECYCLE: 0.5, MONKEY: 1.0}
-LOOKED_AT = {
-    CONTROLS: {"errors": "Tapped the app's controls, and watched for crashes and hangs."},
-    TEXT: {"boundaries": "Submitted boundary values in the app's fields, and watched for crashes."},
-    LIFECYCLE: {"state": "Interrupted screens, as by rotation, and watched for crashes."},
+ENTRIES, MONKEY = "Activities and deep links", "The monkey"
+SEEDS, EVENTS, MAX_ENTRIES = ("1", "2"), "200", 50
+PHASES = {
+    CONTROLS: Phase(0.45, True, {"errors": "Tapped the app's controls, and watched for crashes and hangs."}),
+    ENTRIES: Phase(0.25),
+    TEXT: Phase(0.35, False),
+    LIFECYCLE: Phase(0.5, False, {"state": "Interrupted screens, as by rotation, and watched for crashes."}),
+    MONKEY: Phase(1, False),
 }
-NO_TIME = "The time ran out. Allow more with --max-time."
-COSTLY = "It may spend money or end an account."
-SEEDS, EVENTS, MAX_ENTRIES = (1, 2), 200, 50
-# For each second that a run gives this tool, it keeps so many for reruns.
-KEPT_FOR_RERUNS = 1.5
+ACCESSIBILITY = (
+    ("unlabelled", "Controls have no label for a screen reader", "Each has text or a contentDescription."),
+    ("small", "Touch targets are smaller than 48 dp", "Each control is at least 48 dp wide and high."),
+)
 
 
-class Sweep:
-    def __init__(self, job: Job, path: Path) -> None:
-        try:
-            self._manifest = apk.read(path).manifest
-        except apk.Unreadable as error:
-            raise UsageError(f"The app {error}") from error
-        self._job, self._kept = job, job.remaining * KEPT_FOR_RERUNS
-        self._findings = Findings(self._manifest.package, self._remaining)
-        self._explorer = Explorer(self._findings.add)
-        self._started = False
-        self._crash_at_start: Crash | None = None
+class AppSweep(Sweep):
+    phases, prefers_near = PHASES, True
+    why_avoided = "It may spend money or end an account."
 
-    def run(self) -> None:
-        try:
-            self._job.work(self._explore, reserve=lambda: 0.5)
-        except device.DeviceError as error:
-            raise TargetError(str(error)) from error
-        finally:
-            self._findings.flush()
-            self._conclude()
-        if not self._started:
-            raise TargetError("The time ran out before the app had started. Allow more with --max-time.")
-
-    def _remaining(self) -> float:
-        """Less the time that reruns will need beyond their own share."""
-        return self._job.remaining - max(self._findings.owed - self._kept, 0)
-
-    def _explore(self) -> None:
-        explorer = self._explorer
-        if self._manifest.launcher or not self._entries():
-            self._crash_at_start = explorer.start()
-        self._started = True
-        output.units(output.Unit("screens", each, why=NO_TIME) for each in self._entries())
-        if self._crash_at_start:
-            return
-        explorer.waiting[ENTRIES].extend(Move(None, [LAUNCH | {"entry": each}]) for each in self._entries())
-        for phase, share in SHARES.items():
-            if phase == MONKEY:
-                explorer.waiting[MONKEY].extend(self._monkeys())
-            deadline = time.monotonic() + self._remaining() * share
-            while explorer.waiting[phase] and time.monotonic() < deadline and self._remaining() > 0:
-                explorer.advance(phase)
-        while self._remaining() > 0 and (phases := [each for each in SHARES if explorer.waiting[each]]):
-            explorer.advance(phases[0])
-
-    def _entries(self) -> list[str]:
-        exported = [each for each in self._manifest.activities if each.exported]
+    def __init__(self, job: Job, manifest: Manifest) -> None:
+        super().__init__(job, Android(), AppScreen)
+        exported = [each for each in manifest.activities if each.exported]
         names = [each.name for each in exported if not each.is_launcher and not any(each.permissions)]
-        return list(dict.fromkeys([*(link for each in exported for link in each.links), *names]))[
-            :MAX_ENTRIES
-        ]
+        links = [link for each in exported for link in each.links]
+        self._manifest, self._entries = manifest, list(dict.fromkeys(links + names))[:MAX_ENTRIES]
 
-    def _monkeys(self) -> list[Move]:
-        """It starts on the screen that leads to most others, which is past any consent dialog."""
-        places = [each for each in self._explorer.places.values() if not each.lost]
+    def start(self) -> Crash | None:
+        crash = self.explorer.start() if self._manifest.launcher or not self._entries else None
+        output.units(output.Unit("screens", each, why=NO_TIME) for each in self._entries)
+        self.chart.waiting[ENTRIES].extend(Move(None, [LAUNCH | {"entry": each}]) for each in self._entries)
+        return crash
+
+    def prepare(self, phase: str) -> None:
+        """The monkey starts on the screen that leads to most others, which is past any consent dialog."""
+        places = [each for each in self.chart.places.values() if not each.lost]
         hub = max(places, key=lambda place: sum(each.parent is place for each in places), default=None)
-        route = hub.routes[0] if hub else [LAUNCH]
-        runs: list[Step] = [
-            {"do": "monkey", "options": {"seed": str(seed), "events": str(EVENTS)}} for seed in SEEDS
-        ]
-        return [Move(None, [*route, run]) for run in runs]
+        for seed in SEEDS if phase == MONKEY else ():
+            run = {"do": "monkey", "options": {"seed": seed, "events": EVENTS}}
+            self.chart.waiting[MONKEY].append(Move(None, [*(hub.routes[0] if hub else [LAUNCH]), run]))
 
-    def _conclude(self) -> None:
-        explorer, places = self._explorer, list(self._explorer.places.values())
-        if not self._started:
-            return
-        if self._crash_at_start:
-            # That may be the device's doing, so it is no finding. The host has seen it, and says so.
-            output.not_tested(
-                [("The app's screens", f"It fails as it starts: {self._crash_at_start['cause']}")]
-            )
-            return
-        output.units(
-            output.Unit("controls", output.line(name, 60), state="out_of_scope", why=COSTLY)
-            for place in places
-            for name in place.screen.avoided
+    def claim(self, defect: Defect) -> Finding:
+        cause = defect.crash["cause"]
+        return Finding(
+            title=f"The app {'stops responding' if defect.crash['kind'] == 'hang' else 'crashes'}: {cause}",
+            severity="high",
+            where=self._manifest.package,
+            expected="The app keeps running and answering.",
+            actual=output.clip(defect.crash["detail"] or cause, 1500),
+            signature=cause,
         )
-        self._findings.suggest(place.screen for place in places)
-        if places:
-            output.tested(f"Starting the app. Screens seen: {len(places)}")
-        if explorer.typed_beyond_ascii:
-            output.looked_at(encoding="Typed text beyond ASCII, and watched for crashes.")
-        if places:
+
+    def conclude(self) -> Iterator[tuple[str, str]]:
+        screens = [each.screen for each in self.chart.places.values() if not each.screen.having("permission")]
+        for flag, title, expected in ACCESSIBILITY:
+            found = {
+                f"{each['role']} {each['id'] or name_of(each) or each['bounds']}": screen.title
+                for screen in screens
+                for each in screen.having(flag)
+            }
+            if listed := [f"{control}, on the screen {where!r}" for control, where in found.items()]:
+                suggest(title, self._manifest.package, expected, listed)
+        if self.chart.places:
             output.looked_at(accessibility="Looked on each screen for unlabelled controls and small targets.")
-        gaps = []
-        for phase in SHARES:
-            if explorer.made[phase]:
-                output.tested(f"{phase}. Tries: {explorer.made[phase]}")
-                output.looked_at(**LOOKED_AT.get(phase, {}))
-            if left := len(explorer.waiting[phase]):
-                gaps.append((f"{phase}. Tries left: {left}", NO_TIME))
-            if phase in explorer.refusals:
-                gaps.append((f"{phase}, in part", explorer.refusals[phase]))
-        if not places:
-            gaps.append(("The app's screens", "It showed no outline. A model's pilot can go by screenshots."))
-        if len(places) >= MAX_SCREENS:
-            gaps.append((f"Screens past the first {MAX_SCREENS}", "The sweep maps no more."))
-        for place in places:
-            title = place.screen.title
-            gaps += [
-                (f"The screen {title!r}, in part", "The steps to it did not lead there again.")
-            ] * place.lost
-            gaps += [(f"{name!r} on {title!r}", COSTLY) for name in place.screen.avoided]
-        output.not_tested(gaps)
-        ways = [f"{place.screen.title}: {'; '.join(map(describe, place.routes[0]))}" for place in places]
-        output.write_notes(
-            "app-sweep", {"Screens, and the way to each": ways, "Other ways in": self._entries()}
-        )
+        else:
+            yield "The app's screens", "It showed no outline. A model's pilot can go by screenshots."
+
+    def describe(self, step: Step) -> str:
+        wanted = step.get("on", {})
+        control = repr(wanted.get("text") or wanted.get("label") or wanted.get("id") or wanted.get("role"))
+        text = step.get("text", "")
+        typed = repr(text) if len(text) < 60 else f"{len(text):,} characters"
+        return {
+            "launch": f"Open {step.get('entry') or 'the app'}",
+            "click": f"Tap {control}",
+            "long-click": f"Press and hold {control}",
+            "scroll": f"Scroll {control} down",
+            "type": f"Type {typed} into {control}",
+            "key": f"Press {text}",
+            "rotate": f"Turn the device to {step.get('options', {}).get('to')}",
+            "background": "Go to the home screen, and return",
+            "kill": "Go to the home screen, have Android end the app (`am kill`), and return",
+            "revoke": "Take the app's permissions back, and return",
+            "monkey": f"Run the monkey with {step.get('options')}",
+        }[step["do"]]

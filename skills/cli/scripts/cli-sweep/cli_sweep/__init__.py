@@ -1,12 +1,1 @@
-"""Tries a command-line program as its help describes it, and reports tracebacks, signals and hangs.
-
-manual      What a help text says: subcommands, options and operands.
-values      What to give an option or an operand; inputs has the files.
-cases       One invocation, and the order in which to try them.
-process     Runs one, and tells work from waiting.
-survey      Finds the commands, and for each an invocation that it accepts.
-crashes     Reads a crash and its cause from what a run left.
-history     What became of each invocation, and so what was covered.
-triage      Decides what is a defect, and makes it minimal; repro writes its script.
-main        Puts these together; practice and selfcheck test the whole.
-"""
+"""Gives the sweep in cli/lib a command of this sandbox, and tells its work from waiting."""

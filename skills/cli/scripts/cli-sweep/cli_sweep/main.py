@@ -1,246 +1,72 @@
-"""The sweep: learns the commands, then varies each in turn, the most telling changes first."""
+"""Limits count processor time, so a busy machine is not a hang."""
 
-import json
+import contextlib
+import math
 import os
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
-from typing import TypeVar
+import resource
+import shlex
+import shutil
+import time
+from pathlib import Path
 
-from toolkit import output
+from invocations import local
+from invocations.cases import Case
+from invocations.program import CPU_SECONDS, Program
+from invocations.result import Ending, Result
+from invocations.sweep import sweep
 from toolkit.command import Job
-from toolkit.errors import OutOfTime, TargetError
+from toolkit.errors import Unfit
 
-from cli_sweep import cases, inputs, repro, survey, values
-from cli_sweep.cases import Case, Command, Given
-from cli_sweep.manual import Manual
-from cli_sweep.process import Program
-from cli_sweep.triage import Triage
-
-WORKERS = max(2, min(4, len(os.sched_getaffinity(0))))
-MAX_DEPTH = 3
-MAX_COMMANDS = 200
-SURVEY_SHARE = 0.5
-RESERVE_SECONDS = 0.3
-SAMPLE = "A sample input, added with --include, may help."
-REMOTE = "it needs a host, a URL or a process"
-AVOIDED = "The sweep leaves alone what asks for a trace or may outlast its run."
-NO_TIME = "The time ran out. Allow more with --max-time."
-
-Path = tuple[str, ...]
-Item = TypeVar("Item")
+IDLE_SECONDS = 2.0
+MAX_MEMORY_BYTES = 500 << 20
 
 
 def fits(job: Job) -> None:
-    Program(job.target)
+    LocalProgram(job)
 
 
 def run(job: Job) -> None:
-    Sweep(job).run()
+    sweep(LocalProgram(job))
 
 
-class Sweep:
+class LocalProgram(Program):
+    runner = local.__name__
+
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self._program = Program(job.target, lambda: job.interrupted or job.remaining < RESERVE_SECONDS)
-        self._triage = Triage(self._program)
-        self._pages: dict[Path, Manual] = {}
-        self._commands: dict[Path, Command] = {}
-        self._accepted: dict[Path, list[Given]] = {}
-        """The options that each command took alone."""
-        self._tried: set[Case] = set()
-        self._gaps: list[tuple[str, str]] = []
-        self._left: dict[tuple[str, str], output.Unit] = {}
-        """The commands and options that the help names, and that are not tried."""
-        self._refusals: dict[Path, str] = {}
-
-    def run(self) -> None:
-        stages: dict[str, Callable[[Command], Iterator[Case]]] = {
-            "awkward inputs": cases.on_inputs,
-            "a closed pipe, a huge input, other locales and time zones": cases.in_surroundings,
-            "each option": cases.singly,
-            "awkward values": cases.with_other_values,
-            "pairs of options, and options on sparse inputs": self._combined,
-        }
         try:
-            self._survey()
-            self._declare()
-            if not self._triage.history.starts:
-                stages.clear()
-            in_utc = [each for path, each in self._commands.items() if self._pages[path].promises_utc]
-            _share(self._triage.compare_zones, in_utc)
-            for name, stage in list(stages.items()):
-                _share(self._try, cases.in_turn([stage(each) for _, each in sorted(self._commands.items())]))
-                del stages[name]
-        except OutOfTime:
-            self._gaps += [(f"All of: {name}", "the time ran out") for name in stages]
-        self._sum_up()
+            words = shlex.split(job.target)
+        except ValueError:
+            words = []
+        if not words or not shutil.which(words[0]):
+            raise Unfit("The target is not a command that is installed here.")
+        super().__init__(job, shlex.join([Path(words[0]).name, *words[1:]]))
 
-    def _survey(self) -> None:
-        until = self._job.remaining * (1 - SURVEY_SHARE)
-        paths: list[Path] = [()]
-        while paths:
+    def run(self, case: Case, cpu_seconds: float = CPU_SECONDS) -> Result:
+        active, spent = time.monotonic(), 0.0
 
-            def visit(path: Path) -> None:
-                if self._job.remaining < until and self._commands:
-                    self._leave(path, "the time ran out")
-                else:
-                    self._visit(path)
+        def judge(pid: int) -> Ending | None:
+            nonlocal active, spent
+            self.time_left()
+            seconds, memory, running = _usage(pid)
+            if seconds > cpu_seconds or memory > MAX_MEMORY_BYTES:
+                return "busy"
+            # A program that polls uses a little time now and then, and is still waiting.
+            if running or seconds > spent + local.POLL_SECONDS:
+                active, spent = time.monotonic(), seconds
+            return "idle" if time.monotonic() - active > IDLE_SECONDS else None
 
-            _share(visit, paths)
-            read = [path for path in paths if path in self._pages and len(path) < MAX_DEPTH]
-            paths = [(*path, name) for path in read for name in self._pages[path].subcommands]
-            for path in paths[MAX_COMMANDS:]:
-                self._leave(path, "there are too many commands")
-            del paths[MAX_COMMANDS:]
-
-    def _visit(self, path: Path) -> None:
-        if path and values.is_avoided(path[-1]):
-            self._leave(path, "it may reach beyond its own run", on_purpose=True)
-            return
-        page = survey.read_help(self._triage.ask_for_help, path)
-        parent = self._pages.get(path[:-1]) if path else None
-        if parent and page.text == parent.text and page.subcommands:
-            # The same help again lists the same names, unless its usage lines go deeper.
-            fresh = tuple(name for name in page.subcommands if name not in parent.subcommands)
-            page = Manual(page.text, page.options, page.operands, fresh)
-        self._pages[path] = page
-        if page.subcommands:
-            self._triage.run(Case(path))
-        elif any(each.required and values.is_remote(each) for each in (*page.operands, *page.options)):
-            self._leave(path, REMOTE)
-        else:
-            self._settle(path, page)
-
-    def _settle(self, path: Path, page: Manual) -> None:
-        above = [self._pages[path[:depth]] for depth in range(len(path))]
-        text = "\n".join(each.text for each in (page, *above))
-        formats = inputs.suggested(self._named(path), text, survey.samples())
-        inherited = [option for each in above if each.text != page.text for option in each.options]
-        page = Manual(page.text, (*page.options, *inherited), page.operands, ())
-        command, result = survey.find_base(path, page, formats, self._triage.run)
-        if result.ending != "exited":
-            self._leave(path, "it keeps running, as one that serves or waits does")
-            return
-        if not result.accepted:
-            said = "".join((result.stderr.strip() or result.stdout.strip()).splitlines()[-1:])
-            refused = f"it refused each guess: {said}"
-            self._refusals[path] = (
-                "it only printed its usage" if result.is_help and not result.code else refused
-            )
-        for option in page.options:
-            if option not in command.options and option.name not in ("--help", "--version"):
-                name = f"{self._named(path)} {option.name}"
-                self._left["options", name] = (
-                    output.Unit("options", name, why=_sentence(REMOTE))
-                    if values.is_remote(option)
-                    else output.Unit("options", name, state="out_of_scope", why=AVOIDED)
-                )
-        self._commands[path], self._accepted[path] = command, []
-        self._tried.add(command.base)
-
-    def _leave(self, path: Path, why: str, *, on_purpose: bool = False) -> None:
-        name = self._named(path)
-        self._gaps.append((name, why))
-        self._left["commands", name] = output.Unit(
-            "commands", name, state="out_of_scope" if on_purpose else None, why=_sentence(why)
-        )
-
-    def _try(self, case: Case) -> None:
-        if case in self._tried or self._triage.would_stall(case):
-            return
-        self._tried.add(case)
-        command = self._commands[case.path]
-        result = self._triage.run(case, command)
-        added = [each for each in case.given if each not in command.base.given]
-        if result.accepted and len(added) == 1 and case == command.base.plus(*added):
-            option, accepted = added[0].parameter, self._accepted[case.path]
-            if option.choices or all(each.parameter != option for each in accepted):
-                accepted += added
-
-    def _combined(self, command: Command) -> Iterator[Case]:
-        return cases.combined(command, sorted(self._accepted[command.base.path], key=repr))
-
-    def _sum_up(self) -> None:
-        self._declare()
-        history, name = self._triage.history, self._program.name
-        if not history.starts and history.first_crash:
-            why = f"it fails in every invocation, even for its help: {history.first_crash.message}"
-            output.not_tested([(f"All of {name}", why)])
-            return
-        commands, worked_on = [command for _, command in sorted(self._commands.items())], list[Case]()
-        for command in commands:
-            path, tried = command.base.path, history.of(command)
-            if taken := [case for case in tried if tried[case]]:
-                options = {each.parameter for case in taken for each in case.given} & set(command.options)
-                output.tested(
-                    f"{self._named(path)}: {len(tried)} invocations, "
-                    f"{len(options)} of {len(command.options)} options"
-                )
-                worked_on += tried
-            if path in self._refusals and not (taken and command.accepted):
-                self._gaps.append((f"{self._named(path)} on input that it accepts", self._refusals[path]))
-        output.not_tested(self._gaps)
-        output.looked_at(**cases.blind_spots(worked_on))
-        accepted = [
-            each.base.shown(name) for each in commands if history.taken.get(each.base) and each.accepted
-        ]
-        listed = [
-            " ".join([self._named(each.base.path), *(one.name for one in each.options)]) for each in commands
-        ]
-        output.write_notes("cli-sweep", {"Commands and options": listed, "Invocations that work": accepted})
-        if not commands and self._job.remaining < RESERVE_SECONDS + 1:
-            raise TargetError(f"Nothing of {name} was tried. {NO_TIME}")
-        if not commands:
-            raise TargetError(f"Nothing of {name} could be tried. Name one of its subcommands.")
-
-    def _declare(self) -> None:
-        """To the host, and in a file for when a model runs the sweep and keeps its output."""
-        named = [(*path, each) for path, page in list(self._pages.items()) for each in page.subcommands]
-        known = {
-            ("commands", self._named(path)): output.Unit(
-                "commands", self._named(path), why=NO_TIME if len(path) <= MAX_DEPTH else "It lies too deep."
-            )
-            for path in named
-            if path not in self._pages or not self._pages[path].subcommands
-        } | self._left
-        for path, command in sorted(self._commands.items()):
-            refusal = f"{_sentence(self._refusals.get(path, NO_TIME))} {SAMPLE}"
-            for unit in self._triage.history.units(self._named(path), command, refusal, NO_TIME):
-                known[unit.unit, unit.name] = unit
-        units = [
-            replace(each, name=output.line(self._as_written(each)), why=output.line(each.why or "", 500))
-            for each in known.values()
-        ]
-        output.units(units)
-        repro.SCRIPTS.mkdir(exist_ok=True)
-        rows = [{key: value for key, value in asdict(each).items() if value} for each in units]
-        (repro.SCRIPTS / "units.json").write_text(json.dumps(rows))
-
-    def _as_written(self, unit: output.Unit) -> str:
-        return unit.name
-
-    def _named(self, path: Path) -> str:
-        return " ".join([self._program.name, *path])
+        self.time_left()
+        return local.run(**case.call(), timeout=math.inf, judge=judge)
 
 
-def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:].rstrip('.: ')}."
-
-
-def _share(task: Callable[[Item], None], items: Iterable[Item]) -> None:
-    """Run the task on each item, in threads. Not `map`, which would first list every pair of options."""
-    source, lock = iter(items), threading.Lock()
-
-    def work() -> None:
-        while True:
-            with lock:
-                item = next(source, None)
-            if item is None:
-                return
-            task(item)
-
-    with ThreadPoolExecutor(WORKERS) as pool:
-        for worker in [pool.submit(work) for _ in range(WORKERS)]:
-            worker.result()
+def _usage(session: int) -> tuple[float, int, bool]:
+    """Of a session's processes: processor seconds, bytes of memory, and whether any wants to run."""
+    ticks, pages, running = 0, 0, False
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            if os.getsid(int(name)) == session:
+                fields = Path(f"/proc/{name}/stat").read_bytes().rpartition(b")")[2].split()
+                ticks += sum(map(int, fields[11:15]))
+                pages += int(fields[21])
+                running = running or fields[0] in b"RD"
+    return ticks / os.sysconf("SC_CLK_TCK"), pages * resource.getpagesize(), running

@@ -19,8 +19,7 @@ def main() -> int:
     # The workspace, since a sandbox may not run what is in its temporary folder.
     with tempfile.TemporaryDirectory(dir=".") as folder:
         defective, clean = (_launcher(Path(folder).resolve() / twin) for twin in ("defective", "clean"))
-        problems = twins.compare(HERE.parent / "run", defective, clean, PLANTED, {}, seconds=120)
-    return twins.conclude(problems, len(PLANTED))
+        return twins.selfcheck(defective, clean, PLANTED, {}, seconds=120)
 
 
 def _launcher(folder: Path) -> str:

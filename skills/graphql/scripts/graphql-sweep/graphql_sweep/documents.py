@@ -26,6 +26,7 @@ from logic.session import Call, Slot
 from rest.cases import TAG
 from rest.operations import Operation, Schema, words
 from rest.samples import Sampler
+from toolkit.output import Unit
 
 Argument = GraphQLArgument | GraphQLInputField
 Selection = dict[str, "Selection"]  # by the text of a field or a fragment; empty for a leaf
@@ -77,15 +78,8 @@ def select(named: GraphQLNamedType, depth: int) -> Selection:
             is_plumbing = name in ("edges", "node", "nodes", "items", "pageInfo")
             if budget > 0 and (is_leaf_type(result) or left > 0 or (is_plumbing and left > -2)):
                 budget -= 1
-                size = next(
-                    (
-                        f"({s}: 3)"
-                        for s in _SIZES
-                        if str(getattr(field.args.get(s), "type", "")).startswith("Int")
-                    ),
-                    "",
-                )
-                child = selection[name + size] = {}
+                sizes = [s for s in _SIZES if s in field.args and str(field.args[s].type).startswith("Int")]
+                child = selection[f"{name}({sizes[0]}: 3)" if sizes else name] = {}
                 pending.append((result, child, left - 1 if left <= 0 or not is_plumbing else left))
     return top
 
@@ -103,6 +97,7 @@ class Root:
     name: str
     field: GraphQLField
     path: str
+    unit: Unit
 
     @property
     def label(self) -> str:
@@ -111,6 +106,10 @@ class Root:
     @property
     def result(self) -> GraphQLNamedType:
         return get_named_type(self.field.type)
+
+    @property
+    def needs(self) -> list[tuple[Input, bool]]:
+        return [(each, is_id) for each, is_id in self.leaves() if each.required]
 
     def leaves(self) -> list[tuple[Input, bool]]:
         """Each scalar that can be given, and whether it is an id."""
@@ -126,9 +125,8 @@ class Root:
                 call = call.given({each.slot: 20})
             elif each.required or (everything and not is_id and len(each.slot) <= 4):
                 value = sampler.value(each.schema, ("body", "variables", "value", each.name))
-                call = call.given(
-                    {each.slot: value.replace(TAG, "{{tag}}") if isinstance(value, str) else value}
-                )
+                value = value.replace(TAG, "{{tag}}") if isinstance(value, str) else value
+                call = call.given({each.slot: value})
         variables: dict[str, Any] = call.body["variables"]
         return variables
 
@@ -144,10 +142,8 @@ class Root:
         return Call("POST", self.path, body={"query": query, "variables": variables}, graphql=True)
 
     def endpoint(self, variables: dict[str, Any], selection: Selection) -> Endpoint:
-        inputs = [
-            each for each, is_id in self.leaves() if not is_id or (self.verb == "query" and not each.required)
-        ]
-        return Endpoint(self.label, self.call(variables, selection), inputs, self.field.description or "")
+        inputs = [e for e, is_id in self.leaves() if not is_id or (self.verb == "query" and not e.required)]
+        return Endpoint(self.label, self.call(variables, selection), inputs)
 
 
 def _objects(arguments: dict[str, Any], depth: int) -> dict[str, Any]:

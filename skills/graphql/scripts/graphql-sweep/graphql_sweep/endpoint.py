@@ -1,18 +1,12 @@
 """Finds the path that speaks GraphQL."""
 
-import json
 import re
 
 from toolkit.client import Client
 from toolkit.errors import Unfit
-from toolkit.exchange import Request, Response
+from toolkit.exchange import Request
 
 _USUAL_PLACES = ("/graphql", "/graphql/", "/api/graphql", "/v1/graphql", "/query", "/gql")
-
-
-def post(client: Client, path: str, query: str, limit: int = 1 << 20) -> Response:
-    body = json.dumps({"query": query}).encode()
-    return client.send(Request("POST", path, {"Content-Type": "application/json"}, body), 15, limit)
 
 
 def locate(client: Client) -> str:
@@ -26,9 +20,7 @@ def locate(client: Client) -> str:
     for path in dict.fromkeys([*places, *_USUAL_PLACES]):
         answer = client.send(Request("GET", path + "?query=%7B__typename%7D", {"Accept": "application/json"}))
         answered = isinstance(answer.json, dict) and "__typename" in str(answer.json.get("data"))
-        wants_post = answer.status in (400, 401, 405) and re.search(
-            "graphql|gql", path + answer.text[:2000], re.I
-        )
-        if answered or wants_post:
+        is_named = re.search("(?i)graphql|gql", path + answer.text[:2000])
+        if answered or (is_named and answer.status in (400, 401, 405)):  # it may want a POST
             return path
     raise Unfit('Found no GraphQL endpoint; name its path under the target\'s "graphql" key in the scope.')

@@ -7,16 +7,17 @@ from contextlib import suppress
 from typing import Any
 
 from graphql import GraphQLNamedType, GraphQLObjectType, get_named_type, is_leaf_type
-from logic.inquiry import Session
-from logic.model import Collection, Endpoint, Entity, Model
-from logic.session import Answer, Inconclusive, Kind, Slot, at, objects
+from logic.inquiry import Inquiry, Session
+from logic.model import Collection, Entity, Model
+from logic.session import Slot, at, objects
 from rest.operations import words
-from toolkit.scope import Scope
+from toolkit.exchange import Response
+from toolkit.proof import Inconclusive
 
 from graphql_sweep.documents import Root, Selection, fields_of, is_list, select
 from graphql_sweep.oracles import errors_of
+from graphql_sweep.probing import Subject
 
-NEEDS_FUNCTIONAL = "the scope does not allow `functional`"
 _CREATING = {"create", "add", "new", "place", "register", "insert", "post", "submit", "write"}
 _UPDATING = {"update", "patch", "edit", "rename", "set", "change"}
 _DELETING = {"delete", "remove", "destroy"}
@@ -29,7 +30,7 @@ class Known:
     def __init__(self) -> None:
         self.ids: dict[str, dict[Any, None]] = {}
 
-    def note(self, answer: Answer) -> None:
+    def note(self, answer: Response) -> None:
         for _, each in objects(answer.json):
             if isinstance(each.get("__typename"), str) and type(each.get("id")) in (str, int):
                 seen = self.ids.setdefault(each["__typename"], {})
@@ -51,32 +52,25 @@ def referent(slot: Slot, types: list[str]) -> str | None:
 
 
 class Entities:
-    def __init__(self, roots: list[Root], known: Known, scope: Scope, session: Session) -> None:
+    def __init__(self, roots: list[Root], known: Known, inquiry: Inquiry) -> None:
         self.model = Model()
-        self.used: dict[
-            str, tuple[Root, Endpoint, Selection, str | None]
-        ] = {}  # mutations, and what each makes
+        self.used: dict[str, Subject] = {}  # the mutations that may be probed
         self._queries = [root for root in roots if root.verb == "query"]
         self._mutations = [root for root in roots if root.verb == "mutation"]
-        self._known, self._scope, self._session = known, scope, session
+        self._known, self._inquiry = known, inquiry
 
     def learn(self) -> None:
         creators = [(root, made) for root in self._mutations if (made := _creates(root))]
-        creators.sort(key=lambda pair: sum(is_id and e.required for e, is_id in pair[0].leaves()))
-        for root, (named, place) in creators if "functional" in self._scope.allowed else []:
+        creators.sort(key=lambda pair: sum(is_id for _, is_id in pair[0].needs))
+        for root, (named, place) in creators:
             if named.name not in self.model.entities:
-                with suppress(Inconclusive):
-                    self._learn_entity(root, named, place)
-                self._session.clean_up()
-                self._session.ids.clear()
+                with self._inquiry.session() as session, suppress(Inconclusive):
+                    self._learn_entity(session, root, named, place)
         for root in self._queries:
             self._add_collection(root)
-        why = "it does not create an object, or it names one that the sweep could not create"
-        why = why if "functional" in self._scope.allowed else NEEDS_FUNCTIONAL
-        self.model.gaps += [(root.label, why) for root in self._mutations if root.label not in self.used]
 
-    def _learn_entity(self, root: Root, named: GraphQLNamedType, place: Slot) -> None:
-        name, session = named.name, self._session
+    def _learn_entity(self, session: Session, root: Root, named: GraphQLNamedType, place: Slot) -> None:
+        name = named.name
         borrowed: list[Any] = []
 
         def refer(slot: Slot) -> Any:
@@ -85,37 +79,28 @@ class Entities:
             borrowed.append(slot)
             return self._known.first(root, slot) if referent(slot, list(self._known.ids)) else None
 
-        if any(is_id and each.required and each.words == ["id"] for each, is_id in root.leaves()):
+        if any(is_id and each.words == ["id"] for each, is_id in root.needs):
             return  # an id of our choosing might overwrite something
         selection = _outcome(root) | ({str(place[0]): _plain(named)} if place else _plain(named))
-        entity = Entity(
-            name, Kind(root.call({}, {}), ("data", root.name, *place, "id")), root.endpoint({}, {})
-        )
+        entity = Entity(name, root.endpoint({}, {}), ("data", root.name, *place, "id"))
         used = self._attach(entity, named)
         for everything in (False, True):
-            entity.create = root.endpoint(root.variables(refer, everything), selection)
-            delete = entity.delete.call if entity.delete else None
-            read = entity.read.call if entity.read else None
-            entity.kind = session.kinds[name] = Kind(
-                entity.create.call, entity.kind.id_at, read, delete, self._row_key(entity)
-            )
-            if self._makes_new_ones(name):
+            entity.create = root.endpoint(variables := root.variables(refer, everything), selection)
+            session.types[name] = entity.type
+            if self._makes_new_ones(session, name):
                 entity.borrows = bool(borrowed)
                 self.model.entities[name] = entity
-                self.used |= used | {root.label: (root, entity.create, selection, name)}
+                self.used |= {s.root.label: s for s in [*used, Subject(root, variables, selection, name)]}
                 return
-        del session.kinds[name]
+        del session.types[name]
 
-    def _row_key(self, entity: Entity) -> str | None:
-        return "id" if entity.read and "{{" not in repr(entity.read.call.body["variables"]) else None
-
-    def _makes_new_ones(self, name: str) -> bool:
+    def _makes_new_ones(self, session: Session, name: str) -> bool:
         """Nothing is adopted, and later deleted, unless it has the tag or two creations give two ids."""
-        session, made = self._session, {}
+        made = {}
         for _ in range(2):
             answer = session.send(session.creation(name))
-            key = at(answer.json, tuple(session.kinds[name].id_at))
-            if not answer.ok or type(key) not in (str, int) or key in self._known.ids.get(name, ()):
+            key = at(answer.json, tuple(session.types[name].id_at))
+            if not answer.succeeded or type(key) not in (str, int) or key in self._known.ids.get(name, ()):
                 return False
             made[key] = answer
             if session.tag in answer.text or len(made) == 2:
@@ -124,36 +109,33 @@ class Entities:
                 return True
         return False
 
-    def _attach(self, entity: Entity, named: GraphQLNamedType) -> dict[str, Any]:
+    def _attach(self, entity: Entity, named: GraphQLNamedType) -> list[Subject]:
         """Give the entity its reader and the mutations on one of its kind."""
-        mine, noun, used = "{{" + named.name + "}}", stem(named.name), {}
+        mine, noun, used = "{{" + named.name + "}}", stem(named.name), []
         for root in sorted(self._queries, key=lambda root: root.result is not named):
-            needs = [(each, is_id) for each, is_id in root.leaves() if each.required]
-            by_id = len(needs) == 1 and needs[0][1] and not is_list(root.field)
-            if by_id and (root.result is named or root.name == "node") and entity.read is None:
+            if _is_by_id(root) and (root.result is named or root.name == "node") and entity.read is None:
                 fields = _plain(named) if root.result is named else {f"... on {named.name}": _plain(named)}
                 entity.read = root.endpoint(root.variables(lambda _: mine), fields)
-        lists = [r for r in self._queries if _rows(r) is named and not any(e.required for e, _ in r.leaves())]
+        lists = [r for r in self._queries if _rows(r) is named and not r.needs]
         if entity.read is None and lists:
             entity.read = lists[0].endpoint(lists[0].variables(lambda _: None), select(lists[0].result, 0))
+            entity.read_from_list = True
         for root in self._mutations:
             said = words(root.name)
-            ids = [each for each, is_id in root.leaves() if is_id and each.required]
+            ids = [each for each, is_id in root.needs if is_id]
             names_one = len(ids) == 1 and ids[0].words[:-1] in ([], noun)
             verbs = {word for word in said if word not in noun}
             if not names_one or not set(noun) <= set(said) or verbs & (_WHOLESALE | _CREATING):
                 continue
-            if len(verbs) > 1 and not ids[0].words[:-1] and _made_of(root) is not named:
+            if len(verbs) > 1 and not ids[0].words[:-1] and named not in dict(_results(root)[:1]):
                 continue  # `deleteBookReview(id)` is not about a book
             selection = _outcome(root) | (_plain(named) if root.result is named else {})
-            endpoint = root.endpoint(root.variables(lambda _: mine), selection)
-            if verbs & _DELETING:
-                if len(verbs) == 1 and "destructive" in self._scope.allowed:
-                    entity.delete = endpoint
-                    used[root.label] = root, endpoint, selection, None
-                continue
-            (entity.updates if verbs & _UPDATING else entity.actions).append(endpoint)
-            used[root.label] = root, endpoint, selection, None
+            endpoint = root.endpoint(variables := root.variables(lambda _: mine), selection)
+            if not verbs & _DELETING:
+                (entity.updates if verbs & _UPDATING else entity.actions).append(endpoint)
+                used.append(Subject(root, variables, selection))
+            elif len(verbs) == 1 and "destructive" in self._inquiry.job.scope.allowed:
+                entity.delete = endpoint
         return used
 
     def _add_collection(self, root: Root) -> None:
@@ -166,17 +148,18 @@ class Entities:
             return "{{" + name + "}}" if (name := referent(slot, own)) else self._known.first(root, slot)
 
         variables, selection = root.variables(refer), select(root.result, 0)
-        with suppress(Inconclusive):
-            for error in errors_of(self._session.send(root.call(variables, selection))):
+        with self._inquiry.session() as session, suppress(Inconclusive):
+            for error in errors_of(session.send(root.call(variables, selection))):
                 _drop(selection, error.get("path"))  # one broken field need not hide the list's logic
-        self._session.clean_up()
-        self._session.ids.clear()
         collection = Collection(root.endpoint(variables, selection), entity.name if entity else None)
         for reader in self._queries:
-            needs = [is_id for each, is_id in reader.leaves() if each.required]
-            if reader.result is row and needs == [True] and not is_list(reader.field):
-                collection.item = reader.endpoint(reader.variables(lambda _: "{{row}}"), _plain(row))
+            if reader.result is row and _is_by_id(reader):
+                collection.item = reader.call(reader.variables(lambda _: "{{row}}"), _plain(row))
         self.model.collections.append(collection)
+
+
+def _is_by_id(root: Root) -> bool:
+    return [is_id for _, is_id in root.needs] == [True] and not is_list(root.field)
 
 
 def _plain(named: GraphQLNamedType) -> Selection:
@@ -187,10 +170,6 @@ def _outcome(root: Root) -> Selection:
     """The parts of a mutation's result that say whether it worked."""
     whole = select(root.result, 1)
     return {n: c for n, c in whole.items() if n in ("__typename", "ok", "success", "errors", "userErrors")}
-
-
-def _made_of(root: Root) -> GraphQLNamedType | None:
-    return next((named for named, _ in _results(root)), None)
 
 
 def _results(root: Root) -> list[tuple[GraphQLNamedType, Slot]]:
@@ -212,12 +191,11 @@ def _rows(root: Root) -> GraphQLNamedType | None:
     """The type of the rows, if the field is a list, a connection or a page."""
     named = root.result
     if not is_list(root.field):
-        lists = [
-            f for f in fields_of(named).values() if is_list(f) and not is_leaf_type(get_named_type(f.type))
-        ]
+        inner = [get_named_type(field.type) for field in fields_of(named).values() if is_list(field)]
+        lists = [each for each in inner if not is_leaf_type(each)]
         if not lists or "id" in fields_of(named):
             return None
-        named = get_named_type(lists[0].type)
+        named = lists[0]
         named = get_named_type(fields_of(named)["node"].type) if "node" in fields_of(named) else named
     return named if isinstance(named, GraphQLObjectType) else None
 

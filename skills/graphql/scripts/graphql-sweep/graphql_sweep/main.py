@@ -1,13 +1,14 @@
 """The command."""
 
+from dataclasses import replace
+
+from logic.inquiry import Inquiry
 from toolkit import output
 from toolkit.command import Job
 from toolkit.errors import TargetError, TurnedAway, Unfit
 from toolkit.exchange import Ending
 
 from graphql_sweep.endpoint import locate
-
-NAME = "graphql-sweep"
 
 
 def fits(job: Job) -> None:
@@ -16,31 +17,28 @@ def fits(job: Job) -> None:
 
 def run(job: Job) -> None:
     # The parser takes a good part of the time that `--fits` has.
-    from graphql_sweep.schema import NoSchema, introspect, load
-    from graphql_sweep.sweep import Sweep
+    from graphql_sweep.documents import Root
+    from graphql_sweep.schema import introspect, load
+    from graphql_sweep.sweep import sweep
 
-    client = job.client()
-    sweep: Sweep | None = None
+    inquiry, why = Inquiry(job), None
+    client, planned = inquiry.client, list[Root]()
 
     def work() -> None:
-        nonlocal sweep
         given = load(client, job.spec) if job.spec and job.spec_is_graphql else None
         if (front_page := client.get("/")).ending is Ending.UNREACHABLE:
             raise TargetError(f"Cannot reach {client.settings.origin} ({front_page.detail}); start it.")
         path = locate(client)
-        sweep = Sweep(NAME, client, given or introspect(client, path), path)
-        sweep.run()
+        sweep(inquiry, given or introspect(client, path), path, planned)
 
-    why = None
     try:
-        job.work(work, client, lambda: sweep.clean_up_time if sweep else 0)
-    except (NoSchema, Unfit, TurnedAway) as error:
+        inquiry.conduct(work)
+    except (Unfit, TurnedAway) as error:
         why = str(error)
     finally:
-        if sweep:
-            job.clean_up(sweep.clean_up)
-            sweep.conclude(job.why_unfinished)
-        else:
-            output.not_tested(
-                [("The GraphQL API", why or f"{job.why_unfinished} before its schema was read")]
-            )
+        if why or (job.cut_short and not planned):
+            output.not_tested([("The GraphQL API", why or f"{job.why_unfinished} before it was mapped")])
+        left = [root for root in planned if f"probed {root.label}" not in job.finished]
+        output.not_tested((f"{root.label}, wholly or in part", job.why_unfinished) for root in left)
+        unasked = [root for root in left if f"answered {root.label}" not in job.finished]
+        output.units(replace(root.unit, why=job.why_unfinished) for root in unasked)

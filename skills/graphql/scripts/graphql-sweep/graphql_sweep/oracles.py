@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-from logic.session import Answer, Api, Call, Defect, Slot, at, objects
+from logic.session import Api, Call, at, objects
+from toolkit.exchange import Response
+from toolkit.proof import Defect
 
 # A resolver refuses and crashes through the same `errors`, so only a runtime's own words count.
 CRASHES = (
@@ -22,12 +24,12 @@ PROMISES = (
 )
 
 
-def errors_of(answer: Answer) -> list[dict[str, Any]]:
+def errors_of(answer: Response) -> list[dict[str, Any]]:
     errors = at(answer.json, ("errors",))
     return [each for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
 
 
-def crash_in(answer: Answer) -> tuple[str, list[Any]] | None:
+def crash_in(answer: Response) -> tuple[str, list[Any]] | None:
     """The message and the path of an error that is the server's own failure."""
     for error in errors_of(answer):
         message, code = str(error.get("message")), str(at(error, ("extensions", "code")))
@@ -37,13 +39,13 @@ def crash_in(answer: Answer) -> tuple[str, list[Any]] | None:
     return ("status 500", []) if answer.status == 500 and not errors_of(answer) else None
 
 
-def broken_promise_in(answer: Answer) -> tuple[str, list[Any]] | None:
+def broken_promise_in(answer: Response) -> tuple[str, list[Any]] | None:
     """The same for a result that its type does not allow. Without a path, the error is about an input."""
     broken = (e for e in errors_of(answer) if e.get("path") and re.search(PROMISES, str(e.get("message"))))
     return next(((str(each["message"]), each["path"]) for each in broken), None)
 
 
-def ask(api: Api, call: Call, kind: str | None) -> Answer:
+def ask(api: Api, call: Call, kind: str | None) -> Response:
     """`kind` is what the call creates, to be removed again."""
     answer = api.send(call)
     if kind:
@@ -60,31 +62,24 @@ def does_not_crash(api: Api, call: Call, kind: str | None) -> None:
         raise Defect(f"At {crash[1] or 'the root'}: {crash[0][:500]}")
 
 
-def keeps_its_types(api: Api, call: Call, kind: str | None) -> None:
+def nulls_in(answer: Response) -> set[str]:
+    """Each field, as `Type.name`, that is null with no error to account for it."""
+    rows = [] if errors_of(answer) else [each for _, each in objects(at(answer.json, ("data",)))]
+    return {f"{row.get('__typename')}.{name}" for row in rows for name, value in row.items() if value is None}
+
+
+def keeps_its_types(api: Api, call: Call, kind: str | None, non_null: str = "") -> None:
     """A result of the type that the schema declares.
 
-    Basis: a resolver's value must fit its type (GraphQL specification, section 6.4.3).
+    Basis: a resolver's value must fit its type (GraphQL specification, sections 3.12 and 6.4.3).
     """
-    if broken := broken_promise_in(ask(api, call, kind)):
+    if broken := broken_promise_in(answer := ask(api, call, kind)):
         raise Defect(f"At {broken[1]}: {broken[0][:500]}")
+    if non_null in nulls_in(answer):
+        raise Defect(f"{non_null} is null, and the answer has no error.")
 
 
-def nulls_in(answer: Answer, promised: Slot) -> bool:
-    """Whether a field, named by its type and its name, is null with no error to account for it."""
-    mine = (each for _, each in objects(at(answer.json, ("data",))) if each.get("__typename") == promised[0])
-    return not errors_of(answer) and any(each.get(promised[1], True) is None for each in mine)
-
-
-def is_never_null(api: Api, call: Call, promised: Slot) -> None:
-    """A field that the schema declares non-null has a value.
-
-    Basis: clients rely on it (GraphQL specification, section 3.12).
-    """
-    if nulls_in(api.send(call), promised):
-        raise Defect(f"{promised[0]}.{promised[1]} is null, and the answer has no error.")
-
-
-def trace_in(answer: Answer, pattern: str) -> bool:
+def trace_in(answer: Response, pattern: str) -> bool:
     return bool(re.search(pattern, answer.text if answer.json is None else str(errors_of(answer))))
 
 

@@ -1,14 +1,13 @@
 """A small GraphQL API of plants, with planted defects or without."""
 
 import itertools
-import json
 import threading
 import traceback
-from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from graphql import GraphQLError, build_schema, graphql_sync
-from toolkit.twins import LoopbackServer
+from toolkit import twins
+from toolkit.practice import Asked, PracticeServer, Reply
 
 PLANTED = {
     ("query spacing", "crashes when rows is zero"),
@@ -26,7 +25,7 @@ type Plants { edges: [Edge!]!  pageInfo: PageInfo!  totalCount: Int! }
 type Gardener { id: ID!  name: String! }
 input PlantInput { name: String!  height: Int }
 type Query {
-  plants(first: Int = 20, after: String, minHeight: Int): Plants
+  plants(first: Int = 20, after: String): Plants
   plant(id: ID!): Plant
   gardeners: [Gardener]
   spacing(rows: Int!): Float
@@ -41,22 +40,22 @@ type Mutation {
 Row = dict[str, Any]
 
 
-class Garden(LoopbackServer):
+class Garden(PracticeServer):
     def __init__(self, defective: bool, introspection: bool = True) -> None:
-        super().__init__(_Handler)
-        self.plants: dict[str, Row] = {
-            str(n): {"id": str(n), "name": "Fern", "height": n} for n in range(1, 5)
-        }
+        super().__init__()
+        self.plants: dict[str, Row] = {key: {"id": key, "name": "Fern", "height": int(key)} for key in "1234"}
         self.asked: list[str] = []
         self._defective, self._introspection = defective, introspection
         self._schema = build_schema(SDL)
         self._ids = itertools.count(5)
         self._lock = threading.Lock()
 
-    def answer(self, request: Row) -> Row:
+    def answer(self, asked: Asked) -> Reply:
+        if not (request := asked.json):
+            return 405 if asked.path == "/graphql" else 404, {}
         self.asked.append(request["query"])
         if "__schema" in request["query"] and not self._introspection:
-            return {"errors": [{"message": "Introspection is disabled."}]}
+            return 200, {"errors": [{"message": "Introspection is disabled."}]}
         resolvers = {
             "plants": self._list,
             "plant": lambda _, id: self.plants.get(id),
@@ -72,18 +71,17 @@ class Garden(LoopbackServer):
         for error in result.errors or []:
             if isinstance(error.original_error, ZeroDivisionError):
                 error.extensions = {"trace": "".join(traceback.format_exception(error.original_error))}
-        return dict(result.formatted)
+        return 200, result.formatted
 
     def _spacing(self, _: Any, rows: int) -> float:
         if rows < 1 and not self._defective:
             raise GraphQLError("There must be a row.")
         return 10 / rows
 
-    def _list(self, _: Any, first: int | None, after: str | None = None, **filters: int | None) -> Row:
+    def _list(self, _: Any, first: int | None, after: str | None = None) -> Row:
         if first is None or first < 0 or not (after or "0").isdecimal():
             raise GraphQLError("No such page.")
-        least = filters.get("minHeight")
-        rows = [row for row in self.plants.values() if least is None or (row["height"] or 0) >= least]
+        rows = list(self.plants.values())
         start = int(after or 0) + (self._defective and bool(after))
         return {
             "edges": [{"node": row} for row in rows[start : start + first]],
@@ -105,18 +103,6 @@ class Garden(LoopbackServer):
         return row
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: Garden
-
-    def do_GET(self) -> None:
-        self.send_error(405 if self.path.startswith("/graphql?") else 404)
-
-    def do_POST(self) -> None:
-        answer = self.server.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
-
-    def log_message(self, *_: Any) -> None:
-        """A selfcheck prints only its result."""
+def main() -> int:
+    scope = {"allowed": ["functional", "destructive"], "max_rps": 2000}
+    return twins.selfcheck(Garden(defective=True), Garden(defective=False), PLANTED, scope, seconds=60)

@@ -3,19 +3,21 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphql import GraphQLList, GraphQLNonNull, GraphQLSchema, get_nullable_type
-from logic.inquiry import Session
+from logic.inquiry import Inquiry
 from logic.model import Check, Input
-from logic.session import Answer, Call, Inconclusive, Slot, at, objects
+from logic.object_checks import in_turns
+from logic.session import Call, Slot, at
 from rest.oracles import TRACES
 from rest.safety import asks_to_wait
 from rest.samples import address_kind
 from rest.schemas import kind
 from toolkit import output
+from toolkit.exchange import Response
+from toolkit.proof import Inconclusive
 
 from graphql_sweep import oracles
 from graphql_sweep.documents import VARIABLES, Root, Selection, fields_of
@@ -48,136 +50,97 @@ class Subject:
 
 
 class Prober:
-    def __init__(self, schema: GraphQLSchema, session: Session) -> None:
-        self._schema, self._session = schema, session
-        self.unfinished: dict[str, None] = {}
-        self.answered: set[str] = set()
-        self.gaps: list[tuple[str, str]] = []
+    def __init__(self, schema: GraphQLSchema, inquiry: Inquiry) -> None:
+        self._schema, self._inquiry, self._finished = schema, inquiry, inquiry.job.finished
 
-    def checks(self, subjects: list[Subject]) -> Iterator[Check | None]:
-        """Fields take turns. None gives the logic checks theirs."""
-        self.unfinished |= dict.fromkeys(each.root.label for each in subjects)
-        waiting = deque((each.root.label, self._of(each)) for each in subjects)
+    def turns(self, subjects: list[Subject]) -> Iterator[None]:
+        """Fields take turns, and now and then give the logic checks theirs."""
+        waiting = deque(self._of(s) for s in subjects if f"probed {s.root.label}" not in self._finished)
         sent = 0
         while waiting:
-            label, probes = waiting.popleft()
-            try:
-                yield from next(probes)
-                waiting.append((label, probes))
-            except StopIteration:
-                self.unfinished.pop(label, None)
-            except Inconclusive as why:
-                self.gaps.append((f"{label}, in part", str(why)))
-                self.unfinished.pop(label, None)
+            if not next(probes := waiting.popleft(), "ended"):
+                waiting.append(probes)
             if (sent := sent + 1) % _PROBES_A_TURN == 0:
-                yield None
+                yield
 
-    def _of(self, subject: Subject) -> Iterator[list[Check]]:
-        root = subject.root
-        answer = self._ask(subject, {})
-        if turned_away := self._session.heard[-1][2] or (answer.status == 403 and "answered 403"):
-            raise Inconclusive(self._session.client.settings.why_turned_away(turned_away))
-        ordinary = self._judge(subject, {}, "for an ordinary request", answer)
-        if answer.ok or ordinary or (at(answer.json, ("data",)) and not oracles.errors_of(answer)):
-            self.answered.add(root.label)
+    def _of(self, subject: Subject) -> Iterator[None]:
+        try:
+            yield from self._probes(subject)
+        except Inconclusive as why:
+            self.leave(subject.root, str(why), ", in part")
+        self._finished.add(f"probed {subject.root.label}")
+
+    def leave(self, root: Root, why: str, extent: str = "", out_of_scope: bool = False) -> None:
+        self._inquiry.gap(root.label + extent, why)
+        if f"answered {root.label}" not in self._finished:
+            output.units([replace(root.unit, why=why, state="out_of_scope" if out_of_scope else None)])
+
+    def _probes(self, subject: Subject) -> Iterator[None]:
+        root, answer = subject.root, self._ask(subject, {})
+        ordinary = list(self._judge(subject, {}, "for an ordinary request", answer))
+        if answer.succeeded or ordinary or (at(answer.json, ("data",)) and not oracles.errors_of(answer)):
+            self._finished.add(f"answered {root.label}")
             output.tested(root.label)
+            output.looked_at(errors="graphql-sweep read the errors of root fields for crashes.")
         else:
             said = next((each.get("message") for each in oracles.errors_of(answer)), answer.status)
-            self.gaps.append((f"{root.label}, in part", f"an ordinary request was refused: {said}"))
-        yield ordinary
+            self.leave(root, f"an ordinary request was refused: {said}", ", in part")
+        for check in ordinary:
+            self._inquiry.examine(check)
         if (crash := oracles.crash_in(answer)) and len(crash[1]) <= 1:
             return  # whatever is varied, it would fail as it just did
-        usual = {cause for check in ordinary for cause in check.causes}
+        usual = [cause for check in ordinary for cause in check.causes]
         variations = [_variations(subject, *leaf) for leaf in root.leaves()[:30]]
-        for turn in zip_longest(*variations, _null_items(root)):
-            for each, name, value in filter(None, turn):
-                changes = {each.slot: value}
-                failed = self._judge(
-                    subject, changes, f"when {each.name} is {name}", self._ask(subject, changes)
-                )
-                yield [check for check in failed if not usual & set(check.causes)]
+        for each, name, value in in_turns([*variations, _null_items(root)]):
+            if (probe := f"{root.label} {each.slot} {name}") not in self._finished:
+                yield
+                answer = self._ask(subject, changes := {each.slot: value})
+                for check in self._judge(subject, changes, f"when {each.name} is {name}", answer):
+                    if set(usual).isdisjoint(check.causes):
+                        self._inquiry.examine(check)
+                self._finished.add(probe)
 
-    def _ask(self, subject: Subject, changes: dict[Slot, Any]) -> Answer:
-        session = self._session
-        session.new_tag()
-        session.heard.clear()
-        answer = oracles.ask(session, _call(subject, changes, subject.selection), subject.makes)
-        session.clean_up()
-        session.ids.clear()
+    def _ask(self, subject: Subject, changes: dict[Slot, Any]) -> Response:
+        with self._inquiry.session() as session:
+            answer = oracles.ask(session, _call(subject, changes, subject.selection), subject.makes)
+            turned_away = session.heard[-1][2] or (answer.status == 403 and "answered 403")
+        if turned_away and not changes:
+            raise Inconclusive(session.wire.settings.why_turned_away(turned_away))
         return answer
 
     def _judge(
-        self, subject: Subject, changes: dict[Slot, Any], condition: str, answer: Answer
-    ) -> list[Check]:
-        label, found = subject.root.label, []
+        self, subject: Subject, given: dict[Slot, Any], when: str, answer: Response
+    ) -> Iterator[Check]:
+        label = subject.root.label
 
-        def call(path: list[Any]) -> Call:
-            narrow = None if subject.makes else _along(subject.selection, path[1:])
-            return _call(subject, changes, narrow or subject.selection)
+        def check(signature: str, cause: str, oracle: Any, path: list[Any] | None, *more: str) -> Check:
+            narrow = None if subject.makes or path is None else _along(subject.selection, path[1:])
+            call = _call(subject, given, narrow or subject.selection)
+            return Check(label, signature, oracle, (call, subject.makes, *more), [cause])
 
         if crash := oracles.crash_in(answer):
-            message, path = crash
-            place = _place(answer, path, label)
+            message, place = crash[0], _place(answer, crash[1], label)
             # A nested field is not given the root's arguments, so they are no part of its cause.
-            given = changes if place == label else {}
-            varied = [str(key) for slot in given for key in slot if isinstance(key, str)][-1:]
+            varied = [key for slot in given for key in slot if isinstance(key, str) and place == label][-1:]
             # A runtime's message names its cause; a vague one leaves only the input or the field to go by.
             cause = f"crash {_gist(message)} {(varied or place) if _VAGUE.search(message) else ''}"
             what = f"crashes at {place}" if place != label else "crashes"
-            causes = [cause, f"crash {place} {varied}"]
-            found.append(
-                Check(
-                    label,
-                    f"{what} {condition}",
-                    oracles.does_not_crash,
-                    (call(path), subject.makes),
-                    causes,
-                    "medium" if changes else "high",
-                )
-            )
+            found = check(f"{what} {when}", cause, oracles.does_not_crash, crash[1])
+            found.causes.append(f"crash {place} {varied}")
+            yield found if given else replace(found, severity="high")
         if broken := oracles.broken_promise_in(answer):
             declared = re.search(r"field '?(\w+\.\w+)", broken[0])
             place = declared[1] if declared else _place(answer, broken[1], label)
-            found.append(
-                Check(
-                    label,
-                    f"breaks the type of {place}",
-                    oracles.keeps_its_types,
-                    (call(broken[1]), subject.makes),
-                    [f"type {place}"],
-                )
-            )
+            yield check(f"breaks the type of {place}", f"type {place}", oracles.keeps_its_types, broken[1])
         if pattern := next((each for each in TRACES if oracles.trace_in(answer, each)), None):
-            found.append(
-                Check(
-                    label,
-                    "shows a stack trace",
-                    oracles.hides_its_traces,
-                    (call([]), subject.makes, pattern),
-                    ["trace"],
+            yield check("shows a stack trace", "trace", oracles.hides_its_traces, [], pattern)
+        for place in oracles.nulls_in(answer) if subject.root.verb == "query" else ():
+            holder, _, name = place.rpartition(".")
+            field = fields_of(named).get(name) if (named := self._schema.get_type(holder)) else None
+            if field and isinstance(field.type, GraphQLNonNull):
+                yield check(
+                    f"breaks the type of {place}", f"type {place}", oracles.keeps_its_types, None, place
                 )
-            )
-        for promised in self._nulls(answer) if subject.root.verb == "query" else ():
-            place = ".".join(promised)
-            found.append(
-                Check(
-                    label,
-                    f"breaks the type of {place}",
-                    oracles.is_never_null,
-                    (call([]), promised),
-                    [f"type {place}"],
-                )
-            )
-        return found
-
-    def _nulls(self, answer: Answer) -> set[tuple[str, str]]:
-        nulls = set()
-        for _, each in objects(None if oracles.errors_of(answer) else answer.json):
-            if named := self._schema.get_type(str(each.get("__typename"))):
-                for name, field in fields_of(named).items() if None in each.values() else ():
-                    if each.get(name, True) is None and isinstance(field.type, GraphQLNonNull):
-                        nulls.add((named.name, name))
-        return nulls
 
 
 def _call(subject: Subject, changes: dict[Slot, Any], selection: Selection) -> Call:
@@ -219,7 +182,7 @@ def _along(selection: Selection, path: list[Any]) -> Selection | None:
     return {text: _along(selection[text], names[1:]) or selection[text]}
 
 
-def _place(answer: Answer, path: list[Any], root: str) -> str:
+def _place(answer: Response, path: list[Any], root: str) -> str:
     """`Book.author`, where the answer still shows the type; else the last names on the path."""
     names = [key for key in path if isinstance(key, str)]
     if len(names) <= 1:

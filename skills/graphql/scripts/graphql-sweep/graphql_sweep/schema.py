@@ -6,16 +6,11 @@ from pathlib import Path
 from graphql import GraphQLError, GraphQLSchema, build_client_schema, build_schema, get_introspection_query
 from toolkit import output
 from toolkit.client import Client
-from toolkit.errors import TurnedAway, UsageError
-
-from graphql_sweep.endpoint import post
+from toolkit.errors import TurnedAway, Unfit, UsageError
+from toolkit.exchange import Request
 
 _SIZE_LIMIT = 24 << 20
 _UNUSABLE = (GraphQLError, TypeError, ValueError, LookupError, AttributeError, RecursionError)
-
-
-class NoSchema(Exception):
-    """Why introspection gave none."""
 
 
 def load(client: Client, source: str) -> GraphQLSchema:
@@ -45,15 +40,15 @@ def load(client: Client, source: str) -> GraphQLSchema:
 
 
 def introspect(client: Client, path: str) -> GraphQLSchema:
-    answer = post(client, path, get_introspection_query(), _SIZE_LIMIT)
+    body = json.dumps({"query": get_introspection_query()}).encode()
+    answer = client.send(Request("POST", path, {"Content-Type": "application/json"}, body), 15, _SIZE_LIMIT)
     try:
         return build_client_schema(answer.json["data"], assume_valid=True)
     except _UNUSABLE:
         if obstacle := "answered 403" if answer.status == 403 else answer.obstacle:
             why = client.settings.why_turned_away(obstacle)
-            output.units(
-                [output.Unit("operations", f"POST {path}", "POST", client.settings.origin + path, why=why)]
-            )
+            url = client.settings.origin + path
+            output.units([output.Unit("operations", f"POST {path}", "POST", url, why=why)])
             raise TurnedAway(f"the schema at {path} could not be read: {why}") from None
         said = answer.detail or f"{answer.status} {answer.message[:120]}"
-        raise NoSchema(f"introspection at {path} failed ({said}); name a schema file with --spec") from None
+        raise Unfit(f"introspection at {path} failed ({said}); name a schema file with --spec") from None

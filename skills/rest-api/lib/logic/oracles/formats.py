@@ -8,8 +8,10 @@ from datetime import datetime
 from typing import Any
 from xml.etree import ElementTree
 
-from logic.listing import Listing, report, seed, walk
-from logic.session import Api, Call, Defect, Slot, objects
+from toolkit.proof import Defect
+
+from logic.listing import Listing, report, walk
+from logic.session import Api, Call, Slot, objects
 
 
 def differ(one: Any, other: Any) -> bool:
@@ -32,17 +34,16 @@ def row_agrees_with_item(api: Api, listing: Listing, item: Call) -> None:
 
     Basis: the fields have the same names, and neither view changed meanwhile.
     """
-    seed(api, listing)
     whole = walk(api, listing)
     for row in whole.rows[:2] + whole.rows[2:][-2:]:
         api.ids["row"] = key = row.get(listing.key)
         first = api.send(item)
         alone = next((each for _, each in objects(first.json) if each.get(listing.key) == key), {})
-        for name in sorted(row.keys() & alone.keys() if first.ok else ()):
+        for name in sorted(row.keys() & alone.keys() if first.succeeded else ()):
             is_link = "/" in str(row[name])
             if differ(row[name], alone[name]) and not is_link and api.send(item).json == first.json:
                 seen = f"{name} of {key} is {row[name]!r} in the list and {alone[name]!r} on its own."
-                report(api, listing, whole, seen, name)
+                report(api, whole, seen, name)
 
 
 def records(text: str, media_type: str) -> list[dict[Any, Any]]:
@@ -61,14 +62,13 @@ def export_agrees(api: Api, listing: Listing, export: Call, awkward: dict[Slot, 
 
     Basis: the columns are named like the fields. CSV quotes commas and quotes (RFC 4180, section 2).
     """
-    seed(api, listing)
-    if listing.kind and awkward:
+    if awkward:
         api.make(listing.kind, awkward)
     whole, answer = walk(api, listing), api.send(export)
     media_type = answer.headers.get("content-type", "").lower()
     is_utf8 = "charset" not in media_type or "utf-8" in media_type
-    exported = {each.get(listing.key): each for each in records(answer.text, media_type)} if answer.ok else {}
-    pairs = [(row, exported[key]) for row in whole.rows if (key := str(row.get(listing.key))) in exported]
+    exported = {each.get(listing.key): each for each in records(answer.text, media_type)}
+    pairs = [(row, exported[key]) for key, row in whole.by_key.items() if key in exported]
     for row, record in pairs:
         if None in record or ("csv" in media_type and None in record.values()):
             raise Defect(f"The line for {row[listing.key]} has not as many cells as the header: {record}")
@@ -77,4 +77,4 @@ def export_agrees(api: Api, listing: Listing, export: Call, awkward: dict[Slot, 
             comparable = any(not differ(a.get(name), b.get(name)) for a, b in pairs)
             if comparable and differ(row[name], record[name]) and (is_utf8 or str(row[name]).isascii()):
                 seen = f"{name} of {row[listing.key]} is {row[name]!r} in JSON and {record[name]!r} here."
-                report(api, listing, whole, seen, name)
+                report(api, whole, seen, name)

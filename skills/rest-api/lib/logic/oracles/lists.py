@@ -1,15 +1,16 @@
 """Pages, counts and sorting."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from logic.listing import Listing, Refused, report, seed, walk
-from logic.session import Api, Inconclusive, Slot, at, eventually
+from toolkit.proof import Inconclusive
+
+from logic.listing import Listing, Refused, report, walk
+from logic.session import Api, Slot, at, eventually
 
 
 def pages_cover_once(api: Api, listing: Listing) -> None:
@@ -17,21 +18,19 @@ def pages_cover_once(api: Api, listing: Listing) -> None:
 
     Basis: paging divides a collection, which did not change meanwhile.
     """
-    seed(api, listing)
     whole = walk(api, listing)
-    keys = [str(row.get(listing.key)) for row in whole.rows]
+    keys = list(whole.by_key)
     if len(whole.pages[0]) != len({str(row.get(listing.key)) for row in whole.pages[0]}):
         raise Inconclusive(f"{listing.key} does not tell the rows apart")
     size = max(1, min(len(keys) // 3, 7))
     small = walk(api, listing, size, most=8)
     if listing.size and len(small.pages[0]) == size + 1 == len(walk(api, listing, size + 1, 1).rows) - 1:
-        report(api, listing, whole, f"A page of {size} has {size + 1} rows.")
-    counts = Counter(str(row.get(listing.key)) for row in small.rows)
+        report(api, whole, f"A page of {size} has {size + 1} rows.")
     if twice := [row[listing.key] for row in small.rows if small.rows.count(row) > 1]:
-        report(api, listing, whole, f"In pages of {size}, {listing.key} {twice[0]} comes more than once.")
+        report(api, whole, f"In pages of {size}, {listing.key} {twice[0]} comes more than once.")
     due = keys if small.complete else keys[: len(small.rows) // 2]
-    if missing := [key for key in due if key not in counts]:
-        report(api, listing, whole, f"Pages of {size} never show {listing.key} {', '.join(missing[:5])}.")
+    if missing := [key for key in due if key not in small.by_key]:
+        report(api, whole, f"Pages of {size} never show {listing.key} {', '.join(missing[:5])}.")
 
 
 def count_agrees(api: Api, listing: Listing) -> None:
@@ -39,7 +38,6 @@ def count_agrees(api: Api, listing: Listing) -> None:
 
     Basis: all pages were read, and the collection did not change meanwhile.
     """
-    seed(api, listing)
 
     def agrees() -> bool:
         seen = walk(api, listing)
@@ -50,7 +48,7 @@ def count_agrees(api: Api, listing: Listing) -> None:
         seen = walk(api, listing)
         # Rows that paging loses are another defect, so they must all be on one page.
         if len(seen.rows) == len(seen.pages[0]) < listing.largest and seen.total != len(seen.rows):
-            report(api, listing, seen, f"The list says {seen.total} and has {len(seen.rows)} rows.")
+            report(api, seen, f"The list says {seen.total} and has {len(seen.rows)} rows.")
 
 
 def page_count_agrees(api: Api, listing: Listing, pages_at: Slot) -> None:
@@ -58,13 +56,12 @@ def page_count_agrees(api: Api, listing: Listing, pages_at: Slot) -> None:
 
     Basis: a client that stops at the stated page must have seen every row.
     """
-    seed(api, listing)
     whole = walk(api, listing)
     size = len(whole.rows) - 1  # so that the last page is not full
     if whole.complete and listing.size and 2 <= size <= listing.largest:
         stated = at(api.send(listing.call.given({listing.size: size})).json, pages_at)
         if stated == 1 and len(walk(api, listing, size, 1).rows) == size:
-            report(api, listing, whole, f"{size + 1} rows in pages of {size} are said to be 1 page.")
+            report(api, whole, f"{size + 1} rows in pages of {size} are said to be 1 page.")
 
 
 def orderings(values: list[Any]) -> list[list[Any]]:
@@ -91,7 +88,6 @@ def is_sorted(
 
     Basis: the parameter's name and value. Any usual collation and any place for nulls would pass.
     """
-    seed(api, listing)
     ordered = listing.given(order)
     try:
         seen = walk(api, ordered)
@@ -108,4 +104,4 @@ def is_sorted(
         if fair and not any(
             all(a >= b if down else a <= b for a, b in pairwise(keys)) for keys in fair for down in directions
         ):
-            report(api, ordered, seen, f"{name} comes in this order: {str(values[:30])[:600]}", name)
+            report(api, seen, f"{name} comes in this order: {str(values[:30])[:600]}", name)

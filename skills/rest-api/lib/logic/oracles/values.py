@@ -2,10 +2,14 @@
 
 import html
 import unicodedata
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from logic.session import Api, Call, Defect, Inconclusive, Slot, at, eventually, find, objects
+from toolkit.exchange import Response
+from toolkit.proof import Defect, Inconclusive
+
+from logic.session import Api, Call, Slot, at, eventually, find, is_refusal, objects
 
 
 def instant(text: Any) -> datetime | None:
@@ -37,11 +41,11 @@ def shown(value: Any) -> str:
 
 def round_trip(api: Api, kind: str, slot: Slot, value: Any) -> tuple[Any, Any] | None:
     """What was written and what is read; None if the value was not accepted."""
-    if not api.make(kind, {slot: value}).ok:
+    if not api.make(kind, {slot: value}).succeeded:
         return None
     if not eventually(lambda: api.read(kind) is not None):
         raise Inconclusive(f"a new {kind} cannot be read")
-    return at(api.sent[kind].body, slot[1:]), find(api.read(kind), slot[-1])
+    return at(api.sent[kind].body, slot[1:]), api.value(kind, slot)
 
 
 def reads_back(api: Api, kind: str, slot: Slot, value: Any, plain: Any) -> None:
@@ -64,18 +68,6 @@ def reads_back(api: Api, kind: str, slot: Slot, value: Any, plain: Any) -> None:
     raise Defect(f"{slot[-1]} was written as {shown(trip[0])} and reads back as {shown(trip[1])}.")
 
 
-def keeps_the_instant(api: Api, kind: str, slot: Slot) -> None:
-    """One instant reads back the same, in whichever time zone it was written.
-
-    Basis: the offset is part of a date-time (RFC 3339, section 4.2).
-    """
-    written = ["2030-01-15T12:00:00Z", "2030-01-15T20:00:00+08:00"]
-    trips = [round_trip(api, kind, slot, text) for text in written]
-    read = [moment for trip in trips if trip and (moment := instant(trip[1])) and moment.year == 2030]
-    if len(set(read)) == 2:
-        raise Defect(f"{written[0]} reads back as {read[0]}, but {written[1]} as {read[1]}.")
-
-
 def keeps_its_bounds(api: Api, kind: str, slot: Slot, value: Any, bound: str) -> None:
     """A value that the spec rules out is refused, or at least not stored.
 
@@ -85,74 +77,57 @@ def keeps_its_bounds(api: Api, kind: str, slot: Slot, value: Any, bound: str) ->
         raise Defect(f"{slot[-1]} has {bound}, but {value!r} was accepted and reads back.")
 
 
-def update(
-    api: Api, kind: str, call: Call, changes: dict[Slot, Any], carried: dict[Slot, Slot], whole: bool
-) -> Any:
-    """Send only the changes if the API takes that; else repeat the `carried` fields of the creation too."""
-    if not whole and (answer := api.send(call.given(changes))).ok:
-        return answer
-    repeated = {to: at(api.sent[kind].body, source[1:]) for to, source in carried.items()}
-    return api.send(call.given({k: v for k, v in repeated.items() if v is not None} | changes))
+@dataclass(frozen=True)
+class Update:
+    kind: str
+    call: Call
+    start: dict[Slot, Any]  # what an object is made with, to have values that are not the defaults
+    carried: dict[Slot, Slot]  # the fields that it may have to repeat, and where the creation has them
+
+    def send(self, api: Api, changes: dict[Slot, Any]) -> Response:
+        """Only the changes, if the API takes that."""
+        if self.call.method != "PUT" and (answer := api.send(self.call.given(changes))).succeeded:
+            return answer
+        repeated = {to: at(api.sent[self.kind].body, source[1:]) for to, source in self.carried.items()}
+        return api.send(self.call.given({k: v for k, v in repeated.items() if v is not None} | changes))
 
 
-def update_sticks(
-    api: Api,
-    kind: str,
-    start: dict[Slot, Any],
-    call: Call,
-    slot: Slot,
-    values: list[Any],
-    carried: dict[Slot, Slot],
-    whole: bool,
-    declared: bool,
-) -> None:
+def update_sticks(api: Api, update: Update, slot: Slot, values: list[Any], declared: bool) -> None:
     """After an accepted update, the field has its new value.
 
     Basis: the update's own answer showed the value, an earlier value stuck, or the spec names the field
     for updates in particular.
     """
-    api.own(kind, start)
+    api.own(update.kind, update.start)
     name = slot[-1]
     for value in api.fill(values):
-        document = api.read(kind)
+        document = api.read(update.kind)
         before, is_shown = find(document, name), any(name in each for _, each in objects(document))
         if same(value, before):
             continue
-        answer = update(api, kind, call, {slot: value}, carried, whole)
-        if not answer.ok or not is_shown:
+        if not (answer := update.send(api, {slot: value})).succeeded or not is_shown:
             return
         promised = declared or same(value, find(answer.json, name))
-        if not eventually(lambda: not same(before, find(api.read(kind), name)), 2 if promised else 0):  # noqa: B023
+        if not eventually(lambda: not same(before, api.value(update.kind, slot)), 2 * promised):  # noqa: B023
             if promised:
-                raise Defect(
-                    f"Setting {name} to {value!r} was answered {answer.status}, but it is still {before!r}."
-                )
+                raise Defect(f"Setting {name} to {value!r} was accepted, but it is still {before!r}.")
             return  # it may be fixed at creation
         declared = True
 
 
-def update_leaves_the_rest(
-    api: Api,
-    kind: str,
-    start: dict[Slot, Any],
-    call: Call,
-    slot: Slot,
-    value: Any,
-    carried: dict[Slot, Slot],
-    whole: bool,
-) -> None:
+def update_leaves_the_rest(api: Api, update: Update, slot: Slot, value: Any) -> None:
     """Updating one field leaves the others as they were.
 
     Basis: a partial update changes what it names (RFC 5789); a whole one repeated the other values.
     """
-    api.own(kind)
+    api.own(kind := update.kind)
     defaults = api.read(kind)
-    api.own(kind, start)
+    api.own(kind, update.start)
     before = api.read(kind)
-    if not update(api, kind, call, {slot: value}, carried, whole).ok:
+    if not update.send(api, {slot: value}).succeeded:
         return
     after = api.read(kind)
-    for source in carried.values() if whole else start:
+    for source in update.carried.values() if update.call.method == "PUT" else update.start:
         name, written = source[-1], at(api.sent[kind].body, source[1:])
         old, new = find(before, name), find(after, name)
         was_reset = new in (None, "", 0, find(defaults, name))  # any other value may be derived
@@ -160,22 +135,13 @@ def update_leaves_the_rest(
             raise Defect(f"After an update of {slot[-1]}, {name} went from {old!r} to {new!r}.")
 
 
-def refusal_changes_nothing(
-    api: Api,
-    kind: str,
-    call: Call,
-    slot: Slot,
-    value: Any,
-    wrong: dict[Slot, Any],
-    carried: dict[Slot, Slot],
-    whole: bool,
-) -> None:
+def refusal_changes_nothing(api: Api, update: Update, slot: Slot, value: Any, wrong: dict[Slot, Any]) -> None:
     """An update that is refused changes nothing.
 
     Basis: an update is applied wholly or not at all (RFC 5789, section 2).
     """
-    api.own(kind)
-    before, value = find(api.read(kind), slot[-1]), api.fill(value)
-    answer = update(api, kind, call, {slot: value} | wrong, carried, whole)
-    if answer.refused and not same(value, before) and same(value, find(api.read(kind), slot[-1])):
+    api.own(update.kind)
+    before, value = api.value(update.kind, slot), api.fill(value)
+    answer = update.send(api, {slot: value} | wrong)
+    if is_refusal(answer) and not same(value, before) and same(value, api.value(update.kind, slot)):
         raise Defect(f"The update was answered {answer.status}, yet {slot[-1]} is now {value!r}.")

@@ -1,21 +1,18 @@
-"""The command: map, survey, check, clean up, and account for what was left out."""
+"""The command: map the API, survey as much of it as the time allows, and check that."""
 
 import math
-from collections.abc import Iterator
 
-from logic.inquiry import Inquiry, leftovers
-from logic.model import Model
+from logic.inquiry import Inquiry
 from rest.discovery import find_spec
 from rest.documents import SIZE_LIMIT
 from rest.mapping import NothingFound, map_api
+from rest.operations import Operation
 from toolkit import output
 from toolkit.command import Job
 from toolkit.errors import Unfit
 from toolkit.exchange import is_json
 
 from api_logic.reading import Reader
-
-NAME = "api-logic"
 
 
 def fits(job: Job) -> None:
@@ -33,45 +30,49 @@ def fits(job: Job) -> None:
 
 
 def run(job: Job) -> None:
-    client = job.client()
-    reader: Reader | None = None
-    inquiry: Inquiry | None = None
+    inquiry, reader = Inquiry(job), None
+    client, unsurveyed = inquiry.client, ["The API's logic"]
 
     def work() -> None:
-        nonlocal reader, inquiry
+        nonlocal reader
         api = map_api(client, None if job.spec_is_graphql else job.spec)
         api.declare(client.settings)
-        reader = Reader(client, api.operations)
-        model = reader.model()
-        output.write_notes(NAME, {"Objects that it can make": list(describe(model))})
-        inquiry = Inquiry(NAME, client, model)
-        inquiry.run()
-
-    def reserve() -> float:
-        return inquiry.clean_up_time if inquiry else reader.stage.clean_up_time if reader else 0
+        waiting = [each for each in api.operations if f"checked {each.label}" not in job.finished]
+        taken, beyond = _first_families(waiting, client.remaining * min(job.scope.max_rps, 100) * 0.15)
+        reader = Reader(client, taken)
+        model = reader.model(inquiry.gap)
+        unsurveyed[:] = [each.label for each in beyond]
+        output.write_notes(
+            output.tool, {"Objects that it can make": sorted(map(str, model.entities.values()))}
+        )
+        inquiry.run(model)
+        for each in taken:
+            job.finished.add(f"checked {each.label}")
+        job.cut_short |= bool(beyond)
 
     why = None
     try:
-        job.work(work, client, reserve)
+        inquiry.conduct(work, lambda: reader.stage.clean_up_time if reader else 0)
     except NothingFound as error:
         why = str(error)
     finally:
         if reader:
             job.clean_up(reader.stage.clear_all)
-        if inquiry:
-            job.clean_up(inquiry.clean_up)
-            output.not_tested(leftovers(NAME, inquiry.sessions.copy(), inquiry.left))
-        if reader:
-            output.not_tested(reader.stage.leftovers(f"the survey for {NAME}"))
-        if inquiry:
-            inquiry.conclude(job.why_unfinished)
-        else:
-            output.not_tested(
-                [("The API's logic", why or f"{job.why_unfinished} before the API was surveyed")]
-            )
+            for gap in reader.stage.leftovers(f"the survey for {output.tool}"):
+                job.finished.add(f"gap {gap}", gap)
+                output.not_tested([gap])
+        output.not_tested(
+            (what, why or f"{job.why_unfinished} before it was surveyed") for what in unsurveyed
+        )
 
 
-def describe(model: Model) -> Iterator[str]:
-    for name, entity in sorted(model.entities.items()):
-        endpoints = [entity.create, entity.read, *entity.updates, *entity.actions, entity.delete]
-        yield f"{name}: {', '.join(each.label for each in endpoints if each)}"
+def _first_families(operations: list[Operation], most: float) -> tuple[list[Operation], list[Operation]]:
+    """As many operations as the time can survey, keeping together those on one collection; and the rest."""
+    families: dict[str, list[Operation]] = {}
+    for operation in operations:
+        families.setdefault(operation.shape.partition("/{}")[0], []).append(operation)
+    taken: list[Operation] = []
+    beyond: list[Operation] = []
+    for family in sorted(families.values(), key=lambda family: not any(o.writes and o.items for o in family)):
+        (taken if len(taken) < most else beyond).extend(family)
+    return taken, beyond

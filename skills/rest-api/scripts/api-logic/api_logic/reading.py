@@ -1,18 +1,17 @@
 """Turns what api-sweep's survey learns of a REST API into a model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from logic.model import Collection, Endpoint, Entity, Input, Model
-from logic.role_checks import role_in
-from logic.session import Call, Kind, Slot
+from logic.session import Call, Slot
 from rest.cases import TAG, Case, Own, blank, render
 from rest.openapi import FORM
-from rest.operations import Operation, Schema, noun, words
+from rest.operations import Operation, Schema, noun
 from rest.resources import Catalogue, Resource
 from rest.safety import is_pinned, why_left_out, writes_only_its_own
 from rest.samples import Sampler
@@ -21,9 +20,6 @@ from rest.stage import Scene, Stage, removal
 from rest.survey import Survey
 from toolkit.client import Client
 from toolkit.exchange import Request, Response, is_json
-
-_SUMMARY = {"stats", "statistics", "summary", "count", "counts", "totals", "overview", "dashboard"}
-_EXPORTS = (".csv", ".xml", "/export", "/export.csv", "/csv")
 
 
 class RoleStage(Stage):
@@ -59,18 +55,17 @@ class RoleStage(Stage):
 
 class Reader:
     def __init__(self, client: Client, operations: list[Operation]) -> None:
-        affordable = client.remaining * min(client.settings.scope.max_rps, 100) * 0.15
-        self._operations, self._beyond = _first_families(operations, affordable)
+        self._operations = operations
         self.stage = RoleStage(client, Catalogue(self._operations))
         self._catalogue = self.stage.catalogue
         self._survey = Survey(self.stage, self._operations)
         self._reads = {o.shape: o for o in self._operations if o.method == "GET" and not o.writes}
         self._names: dict[str, str] = {}
 
-    def model(self) -> Model:
+    def model(self, gap: Callable[[str, str], None]) -> Model:
         self._survey.read(lambda baseline: None)
         self._survey.write()
-        model = Model(gaps=[(o.label, "the time allowed only a part of the API") for o in self._beyond])
+        model = Model()
         resources = [*self._catalogue.resources.values(), *self._only_listed()]
         resources = sorted((r for r in resources if _can_encode(r.create.operation)), key=lambda r: r.item)
         for resource in resources:
@@ -82,26 +77,18 @@ class Reader:
                 model.entities[entity.name] = entity
         for operation in self._reads.values():
             self._add_read(model, operation)
-        for operation in self._operations:
-            # Should a reserved write be let through, it must touch only an object of ours.
-            role = role_in(operation.description) if operation.items or not operation.writes else None
-            if role and (endpoint := self._on_own(operation)):
-                model.reserved.setdefault(role, []).append(endpoint)
         made = {entity.create.label for entity in model.entities.values()}
         for operation in self._operations:
+            baseline, why = self._survey.baselines.get(operation), None
+            if baseline and baseline.obstacle:
+                why = self.stage.client.settings.why_turned_away(baseline.obstacle)
             creates = operation.method == "POST" and operation.shape + "/{}" in self._catalogue.variables
             if creates and operation.label not in made:
-                why = self._survey.left_out.get(operation) or self._why_turned_away(operation)
-                why = why or "no object of its own could be made and found again"
-                model.gaps.append((f"The logic of {operation.label}", why))
-        turned_away = {o.label: why for o in self._reads.values() if (why := self._why_turned_away(o))}
-        model.gaps += [(f"The logic of {label}", why) for label, why in turned_away.items()]
+                why = self._survey.left_out.get(operation) or why
+                gap(f"The logic of {operation.label}", why or "no object could be made and found again")
+            elif why and operation.method == "GET":
+                gap(f"The logic of {operation.label}", why)
         return model
-
-    def _why_turned_away(self, operation: Operation) -> str | None:
-        baseline = self._survey.baselines.get(operation)
-        obstacle = baseline.obstacle if baseline else None
-        return obstacle and self.stage.client.settings.why_turned_away(obstacle)
 
     def _only_listed(self) -> Iterator[Resource]:
         """Objects with no address of their own are read from their list."""
@@ -119,13 +106,9 @@ class Reader:
             names = [slot for slot, value in resource.create.leaves() if value == TAG]
             create = replace(create, inputs=[each for each in create.inputs if each.slot not in names])
         read, delete = self._on_own(self._reads.get(item)), self._endpoint(removal(resource))
-        key = None
-        if read is None and isinstance(resource.locator, tuple):
-            read, key = self._on_own(self._reads.get(item.removesuffix("/{}"))), resource.locator[-1]
-        kind = Kind(
-            create.call, resource.locator, read.call if read else None, delete.call if delete else None, key
-        )
-        entity = Entity(self._names[item], kind, create, read, delete)
+        entity = Entity(self._names[item], create, resource.locator, read, delete)
+        if read is None and entity.id_field:
+            entity.read, entity.read_from_list = self._on_own(self._reads.get(item.removesuffix("/{}"))), True
         entity.borrows = any(
             self._catalogue.referent(operation, slot) and not isinstance(value, Own) and value != TAG
             for slot, value in resource.create.leaves()
@@ -152,10 +135,10 @@ class Reader:
     def _add_read(self, model: Model, operation: Operation) -> None:
         baseline = self._survey.baselines.get(operation)
         if (
-            not baseline
+            operation.shape.endswith("{}")
+            or not baseline
             or not baseline.response.succeeded
             or baseline.obstacle
-            or operation.shape.endswith("{}")
         ):
             return
         item = operation.shape + "/{}"
@@ -166,22 +149,10 @@ class Reader:
         endpoint = self._on_own(operation) if entity else self._endpoint(case)
         if endpoint is None or not is_json(baseline.response.media_type):
             return
-        if _SUMMARY & set(words(operation.path)) and not operation.items:
-            model.summaries.append(endpoint)
         collection = Collection(endpoint, entity.name if entity else None)
         if (reader := self._reads.get(item)) and reader in self._survey.baselines:
-            call = replace(endpoint.call, path=endpoint.call.path.rstrip("/") + "/{{row}}", query={})
-            collection.item = Endpoint(
-                reader.label, replace(call, path=call.path + "/" * reader.path.endswith("/"))
-            )
-        for suffix in _EXPORTS:
-            if (export := self._reads.get(operation.shape + suffix)) and export in self._survey.baselines:
-                call = replace(
-                    endpoint.call, path=endpoint.call.path.rstrip("/") + suffix, headers={"Accept": "*/*"}
-                )
-                collection.exports.append(
-                    Endpoint(export.label, call.by(self.stage.user(export)), list(self._inputs(export)))
-                )
+            path = endpoint.call.path.rstrip("/") + "/{{row}}" + "/" * reader.path.endswith("/")
+            collection.item = replace(endpoint.call, path=path, query={})
         model.collections.append(collection)
 
     def _endpoint(self, case: Case | None) -> Endpoint | None:
@@ -202,7 +173,7 @@ class Reader:
         )
         if call.body is not None and operation.media_type not in (FORM, "application/json"):
             call = call.given({("headers", "Content-Type"): operation.media_type})
-        return Endpoint(operation.label, call, list(self._inputs(operation)), operation.description)
+        return Endpoint(operation.label, call, list(self._inputs(operation)))
 
     def _placeholder(self, value: Any) -> Any:
         if isinstance(value, Own):
@@ -227,11 +198,8 @@ def _leaves(schema: Schema, slot: Slot, required: bool) -> Iterator[Input]:
     if kind(schema) == "object":
         for name, child in schema.get("properties", {}).items():
             is_required = name in schema.get("required", [])
-            if (
-                is_required
-                or kind(concrete(child)) not in ("object", "array")
-                or name in ("data", "attributes")
-            ):
+            is_flat = kind(concrete(child)) not in ("object", "array")
+            if is_required or is_flat or name in ("data", "attributes"):
                 yield from _leaves(child, (*slot, name), is_required)
     elif kind(schema) == "array":
         if kind(concrete(schema.get("items", {}))) == "object":
@@ -242,15 +210,3 @@ def _leaves(schema: Schema, slot: Slot, required: bool) -> Iterator[Input]:
 
 def _can_encode(operation: Operation) -> bool:
     return operation.body is None or is_json(operation.media_type) or operation.media_type == FORM
-
-
-def _first_families(operations: list[Operation], most: float) -> tuple[list[Operation], list[Operation]]:
-    """As many operations as the time can survey, keeping together those on one collection; and the rest."""
-    families: dict[str, list[Operation]] = {}
-    for operation in operations:
-        families.setdefault(operation.shape.partition("/{}")[0], []).append(operation)
-    taken: list[Operation] = []
-    beyond: list[Operation] = []
-    for family in sorted(families.values(), key=lambda family: not any(o.writes and o.items for o in family)):
-        (taken if len(taken) < most else beyond).extend(family)
-    return taken, beyond

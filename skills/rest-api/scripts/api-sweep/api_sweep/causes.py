@@ -6,7 +6,7 @@ from typing import Any
 
 from rest.cases import ABSENT, TAG, Case, Own, Slot, name_of, schema_at
 from rest.operations import Operation, Schema, words
-from rest.oracles import Kind, Symptom
+from rest.oracles import Failure, Symptom
 from rest.samples import Sampler
 from rest.schemas import kind
 
@@ -163,7 +163,7 @@ def covered_by(cause: Cause, known: list[Cause]) -> Cause | None:
 
 def _same(new: Cause, old: Cause) -> bool:
     ours, theirs = new.symptom.trace, old.symptom.trace
-    if new.symptom.kind is Kind.TRACE:
+    if new.symptom.kind is Failure.TRACE:
         return True  # whatever failed, one error handler shows it
     if ours and theirs and ours.frames:
         if ours.frames == theirs.frames:

@@ -12,6 +12,7 @@ from rest.cases import ABSENT, TAG, Case, Own, Slot, leaves, schema_at
 from rest.operations import Operation, Schema
 from rest.safety import asks_to_wait, identity_of
 from rest.samples import ADDRESSES, address_kind
+from rest.schemas import rewritten
 
 
 def has_inputs(operation: Operation) -> bool:
@@ -91,14 +92,14 @@ def _document(operation: Operation) -> dict[str, Any]:
     """A spec of this one operation: already repaired, and without a server."""
     described: dict[str, Any] = {
         "parameters": [
-            {"in": p.location, "name": p.name, "required": p.required, "schema": _plain(p.schema)}
+            {"in": p.location, "name": p.name, "required": p.required, "schema": rewritten(p.schema, _plain)}
             for p in operation.parameters
             if p.location != "header"
         ],
         "responses": {"200": {"description": ""}},
     }
     if operation.body is not None:
-        content = {"application/json": {"schema": _plain(operation.body)}}
+        content = {"application/json": {"schema": rewritten(operation.body, _plain)}}
         described["requestBody"] = {"required": True, "content": content}
     paths = {operation.path: {operation.method.lower(): described}}
     return {"openapi": "3.1.0", "info": {"title": "", "version": ""}, "paths": paths}
@@ -109,11 +110,4 @@ def _plain(schema: Schema) -> Schema:
     result = {key: value for key, value in schema.items() if (key, value) != ("format", "binary")}
     if len(result.get("type", [])) == 1:
         result["type"] = result["type"][0]
-    for key in ("items", "additionalProperties"):
-        if key in result:
-            result[key] = _plain(result[key])
-    if "properties" in result:
-        result["properties"] = {name: _plain(child) for name, child in result["properties"].items()}
-    if "anyOf" in result:
-        result["anyOf"] = [_plain(option) for option in result["anyOf"]]
     return result

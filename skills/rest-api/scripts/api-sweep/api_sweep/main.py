@@ -27,10 +27,11 @@ def run(job: Job) -> None:
 
     def work() -> None:
         nonlocal sweep
-        api = map_api(client, None if job.spec_is_graphql else job.spec)
+        api = map_api(client, job.finished.earlier.get("spec") or (None if job.spec_is_graphql else job.spec))
+        job.finished.add("spec", api.served_spec)
         api.declare(client.settings)
         _write_notes(api)
-        sweep = Sweep(client, api)
+        sweep = Sweep(client, api, job.finished)
         sweep.run()
 
     try:
@@ -39,13 +40,12 @@ def run(job: Job) -> None:
         if sweep:
             sweep.stop()
             job.clean_up(sweep.stage.clear_all)
+            job.left_behind(sweep.stage.leftovers("the sweep"))
             sweep.conclude()
-    if sweep is None and job.throttle.account:
-        output.not_tested([("The API", job.throttle.account)])
+    if sweep is None:
+        output.not_tested([("The API", job.throttle.account or f"{job.why_unfinished} before it was mapped")])
     elif job.interrupted:
         output.not_tested([("The rest of the API sweep", job.why_unfinished)])
-    elif sweep is None:
-        raise TargetError("The time ran out before the API was mapped; raise --max-time, or give --spec.")
     elif why := sweep.why_nothing_was_tested():
         raise TargetError(why)
 

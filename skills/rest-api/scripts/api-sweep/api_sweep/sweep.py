@@ -10,7 +10,7 @@ from functools import partial
 from rest.cases import Case
 from rest.mapping import ApiMap, unit_of
 from rest.operations import Operation
-from rest.oracles import Kind
+from rest.oracles import Failure
 from rest.resources import Catalogue
 from rest.safety import why_left_out, why_out_of_scope
 from rest.stage import Stage
@@ -21,26 +21,24 @@ from toolkit.client import Client
 from toolkit.errors import TargetError
 from toolkit.exchange import Ending
 from toolkit.finding import suggest
+from toolkit.finished import Finished
 from toolkit.transcripts import brief
 
-from api_sweep.conformance import Conformance
 from api_sweep.fuzz import Fuzzer, fit, has_inputs
 from api_sweep.triage import Triage
-from api_sweep.trial import Bench, Trial
+from api_sweep.trial import Trial
 
 _UNANSWERED_BEFORE_DOUBT = 12
 
 
 class Sweep:
-    def __init__(self, client: Client, api: ApiMap) -> None:
-        self._client = client
-        self._api = api
+    def __init__(self, client: Client, api: ApiMap, done: Finished) -> None:
+        self._client, self._api, self._done = client, api, done
         self.stage = Stage(client, Catalogue(api.operations))
-        self._survey = Survey(self.stage, api.operations)
+        self._tested = {operation for operation in api.operations if operation.label in done}
+        self._survey = Survey(self.stage, sorted(api.operations, key=self._tested.__contains__))
         self._triage = Triage(self.stage, self._survey.baselines)
-        self._bench = Bench(self.stage, self._triage, Conformance(), max(15.0, client.remaining / 4), [])
         self._trials: dict[Operation, Trial] = {}
-        self._tested: set[Operation] = set()
         self._fuzzer: Fuzzer | None = None
         self._finished = False
         self._checking = threading.Lock()
@@ -55,12 +53,13 @@ class Sweep:
             baseline = self._survey.baselines.get(operation)
             if baseline and operation not in self._survey.left_out and not _why_unusable(baseline):
                 turn = turns[operation.shape.partition("/{}")[0]] if operation.writes else nullcontext()
-                self._trials[operation] = Trial(self._bench, baseline, self._readers(operation), turn)
-                lanes[operation.shape].append(self._trials[operation])
+                trial = Trial(self._triage, baseline, self._readers(operation), turn, self._done)
+                trial.stopped = self._done.earlier.get(f"stopped {operation.label}")
+                lanes[operation.shape].append(self._trials.setdefault(operation, trial))
         output.note(f"Probing {len(self._trials)} of {len(self._api.operations)} operations.")
         self._fuzzer = Fuzzer([operation for operation in self._trials if has_inputs(operation)])
         run_all([partial(self._advance, lane) for lane in lanes.values()], idle=self._next_fuzz)
-        for thread in self._bench.confirmations:
+        for thread in self._triage.confirmations:
             thread.join()
         self._check_target(threshold=1)
         self._finished = True
@@ -70,7 +69,7 @@ class Sweep:
         self._check_target()
         if baseline.case.operation.items or _why_unusable(baseline):
             return  # it may yet get a better ordinary request, on an object of our own
-        while baseline.failures and baseline.failures[0][1].kind is not Kind.HANG:
+        while baseline.failures and baseline.failures[0][1].kind is not Failure.HANG:
             self._triage.examine(*baseline.failures.pop(0))
         if baseline.accepted:
             self._mark_tested(baseline.case.operation)
@@ -78,6 +77,7 @@ class Sweep:
     def _mark_tested(self, operation: Operation) -> None:
         if operation not in self._tested:
             self._tested.add(operation)
+            self._done.add(operation.label)
             output.tested(operation.label)
 
     def _readers(self, writer: Operation) -> list[Case]:
@@ -87,20 +87,11 @@ class Sweep:
         item = writer.shape + "/{}"
         if item not in self.stage.catalogue.resources:
             item = next(reversed(writer.items.values()), item)
-        baselines = self._survey.baselines
-        shapes = (item, item.removesuffix("/{}"), writer.shape)
-        reads = [
-            o
-            for o in baselines
-            if o.method == "GET"
-            and not o.writes
-            and (o.shape in shapes or [*o.items.values()][-1:] == [item])
-        ]
-        sound = [o for o in reads if baselines[o].healthy and baselines[o].response.seconds < 1]
-        return [
-            baselines[o].case
-            for o in sorted(sound, key=lambda o: (o.shape != item, len(o.shape), o.path))[:4]
-        ]
+        baselines, shapes = self._survey.baselines, (item, item.removesuffix("/{}"), writer.shape)
+        sound = [o for o, each in baselines.items() if o.method == "GET" and not o.writes and each.is_sound]
+        reads = [o for o in sound if o.shape in shapes or [*o.items.values()][-1:] == [item]]
+        reads.sort(key=lambda o: (o.shape != item, len(o.shape), o.path))
+        return [baselines[o].case for o in reads[:4]]
 
     def _advance(self, lane: list[Trial]) -> Job | None:
         """One step for each operation on a path. Their fixed order keeps a shared cause on one of them."""
@@ -109,10 +100,10 @@ class Sweep:
         for trial in lane:
             if trial.probe():
                 going.append(trial)
-            if trial.accepted or any(
-                c.operation is trial.baseline.case.operation for c in self._triage.causes
-            ):
-                self._mark_tested(trial.baseline.case.operation)
+            elif trial.probed:
+                self._done.add(f"probed {trial.operation.label}")
+            if trial.accepted or any(cause.operation is trial.operation for cause in self._triage.causes):
+                self._mark_tested(trial.operation)
         return partial(self._advance, going) if going else None
 
     def _next_fuzz(self) -> Job | None:
@@ -144,8 +135,12 @@ class Sweep:
             self._fuzzer.close()
 
     def conclude(self) -> None:
-        """Say what was left out and left behind."""
-        output.not_tested(self.stage.leftovers("the sweep"))
+        """Say what was left out."""
+        for operation, count in (+self.stage.left.copy()).items():
+            self._done.add(name := f"left {operation.label}", count + self._done.earlier.get(name, 0))
+        for operation, trial in self._trials.copy().items():
+            if trial.stopped:
+                self._done.add(f"stopped {operation.label}", trial.stopped)
         gaps = {operation: self._gaps(operation) for operation in self._api.operations}
         output.not_tested(
             [*self._api.gaps, *(gap for each in gaps.values() for gap in each), *self._overall_gaps()]
@@ -176,17 +171,16 @@ class Sweep:
             return "Every operation answered 404; check that the spec and the target's path belong together."
         # Whether a run that was turned away is incomplete is for the host to say.
         turned_away = any(baseline.obstacle for baseline in self._survey.baselines.copy().values())
-        if self._tested or turned_away or self._client.throttle.account or any(t.probed for t in trials):
+        if self._tested or turned_away or not self._finished or any(t.probed for t in trials):
             return None
-        if not self._finished:
-            return "The time ran out before any operation was probed; raise --max-time."
         reason = next((why for o in self._api.operations for _, why in self._gaps(o)), "the spec has none")
         return f"No operation could be tested ({reason}); check the target's URL, the spec and the scope."
 
     def _gaps(self, operation: Operation) -> list[tuple[str, str]]:
         label, trial = operation.label, self._trials.get(operation)
         if trial is None and operation in self._tested:
-            return [(f"{label}, in part", "the sweep ended after one ordinary request")]
+            why = self._done.earlier.get(f"stopped {label}") or "the sweep ended before its probes were done"
+            return [] if f"probed {label}" in self._done else [(f"{label}, in part", why)]
         baseline, settings = self._survey.baselines.get(operation), self._client.settings
         if baseline and baseline.obstacle and operation not in self._tested:
             return [(label, settings.why_turned_away(baseline.obstacle))]
@@ -197,13 +191,8 @@ class Sweep:
         if trial.stopped:
             return [(f"{label}, in part", trial.stopped)]
         if operation not in self._tested:
-            status = trial.baseline.response.status
-            return [
-                (
-                    f"{label}, in part",
-                    f"no request was accepted ({status}), so only its rejections were tested",
-                )
-            ]
+            why = f"no request was accepted ({trial.baseline.response.status})"
+            return [(f"{label}, in part", f"{why}, so only its rejections were tested")]
         return []
 
     def _overall_gaps(self) -> list[tuple[str, str]]:
@@ -227,7 +216,8 @@ class Sweep:
             suggest(
                 "More requests fail, without a script of their own", "the API as a whole", expected, failures
             )
-        if mismatches := [*sorted(self._bench.conformance.mismatches.copy().values()), *self._api.flaws]:
+        answers = sorted(trial.mismatch for trial in self._trials.copy().values() if trial.mismatch)
+        if mismatches := [*answers, *self._api.flaws]:
             expected = "A valid spec that describes what the API answers."
             suggest("The spec has flaws, or differs from the API", "the API as a whole", expected, mismatches)
 

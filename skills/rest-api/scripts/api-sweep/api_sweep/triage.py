@@ -3,13 +3,16 @@
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
-from rest.cases import TAG, Case, Own, Slot, leaves
+from rest.cases import Case, Slot, blank, leaves
+from rest.judging import judge
 from rest.operations import Operation
-from rest.oracles import Kind, Symptom, judge
+from rest.oracles import Failure, Symptom
 from rest.safety import is_safe
 from rest.stage import Stage, Step, Unplayable
 from rest.survey import Baseline
+from rest.workers import start
 from toolkit.wire import PATIENCE
 
 from api_sweep.causes import Cause, covered_by, diagnose
@@ -37,9 +40,17 @@ class Triage:
         self.causes: list[Cause] = []
         self.folded: dict[tuple[Operation, tuple[Slot, ...]], str] = {}  # put down to another finding
         self.unexplained: dict[Operation, str] = {}
-        self._stage = stage
+        self.confirmations: list[threading.Thread] = []
+        self.stage = stage
         self._baselines = baselines
         self._lock = threading.Lock()
+
+    def submit(self, case: Case, symptom: Symptom, generated: bool) -> None:
+        """Confirming a hang takes seconds of waiting, which the operation's other probes need not share."""
+        if symptom.kind is Failure.HANG:
+            self.confirmations.append(start(partial(self.examine, case, symptom, generated)))
+        else:
+            self.examine(case, symptom, generated)
 
     def examine(self, case: Case, symptom: Symptom, generated: bool = False) -> None:
         """Report the failure if it is real and new."""
@@ -52,7 +63,9 @@ class Triage:
         bulky = generated or any(_is_bulky(varied.get(slot)) for slot in cause.slots)
         if len(cause.slots) <= 1 and not bulky and self._is_known(cause):
             return
-        if case is baseline.case and (symptom.kind is Kind.HANG or symptom.detail in ("502", "503", "504")):
+        if case is baseline.case and (
+            symptom.kind is Failure.HANG or symptom.detail in ("502", "503", "504")
+        ):
             return  # slow or unavailable as a whole, which may be as intended
         lasting = case is not baseline.case and bool(
             self._shows(baseline.case, symptom) and self._fails_alone(baseline.case, symptom)
@@ -76,21 +89,23 @@ class Triage:
             timeout = suspicious_after(self._baselines[case.operation])
             return is_safe(varied, base) and self._shows(whole(varied), symptom, timeout) is not None
 
-        return whole(shrink(case.after or case, base, fails, values=bulky and symptom.kind is not Kind.HANG))
+        return whole(
+            shrink(case.after or case, base, fails, values=bulky and symptom.kind is not Failure.HANG)
+        )
 
     def _confirm(self, case: Case, cause: Cause) -> None:
         symptom, witness = cause.symptom, None
-        if symptom.kind in (Kind.HANG, Kind.DROP):
+        if symptom.kind in (Failure.HANG, Failure.DROP):
             witness = self._witness(case.operation)
             if witness is None:
                 return
-        if witness and symptom.kind is Kind.HANG:
+        if witness and symptom.kind is Failure.HANG:
             steps = self._hangs(case, symptom, witness)
         else:
             steps = self._shows(case, symptom) and self._fails_alone(case, symptom)
         if not steps:
-            if symptom.kind is Kind.CRASH:
-                self._stage.client.traffic.one_writer |= case.operation.writes
+            if symptom.kind is Failure.CRASH:
+                self.stage.client.traffic.one_writer |= case.operation.writes
                 self.unexplained[case.operation] = (
                     f"{case.operation.label} {summary(cause)}, but not every time"
                 )
@@ -99,12 +114,12 @@ class Triage:
         with self._lock:
             if not self._is_known(cause):
                 self.causes.append(cause)
-                write_up(cause, steps, witness, self._baselines[case.operation], self._stage).report()
+                write_up(cause, steps, witness, self._baselines[case.operation], self.stage).report()
 
     def _fails_alone(self, case: Case, symptom: Symptom) -> list[Step] | None:
         """Between two failures the ordinary request must work, or the target was only having a bad moment."""
         base = self._baselines[case.operation].case
-        with self._stage.client.traffic.alone(case.operation.writes):
+        with self.stage.client.traffic.alone(case.operation.writes):
             if not self._shows(case, symptom):
                 return None
             if case is not base and not case.after and self._shows(base, symptom):
@@ -112,7 +127,7 @@ class Triage:
             return self._shows(case, symptom)
 
     def _hangs(self, case: Case, symptom: Symptom, witness: Case) -> list[Step] | None:
-        client, started = self._stage.client, time.monotonic()
+        client, started = self.stage.client, time.monotonic()
         steps = self._shows(case, symptom)
         if steps and client.last_answered < time.monotonic() - PATIENCE / 2:
             # Nothing else was answered meanwhile, so this request may only have queued behind the culprit.
@@ -122,32 +137,22 @@ class Triage:
         return steps if client.last_queued < started else None
 
     def _is_answered(self, witness: Case) -> bool:
-        with self._stage.scene() as scene:
-            return self._stage.play(witness, scene).status > 0
+        with self.stage.scene() as scene:
+            return self.stage.play(witness, scene).status > 0
 
     def _witness(self, operation: Operation) -> Case | None:
         """An ordinary read that needs no set-up, on this operation if it has one."""
-        ordered = [self._baselines[operation], *list(self._baselines.values())]
-        for baseline in ordered:
-            plain = not any(
-                isinstance(value, Own) or TAG in str(value) for _, value in baseline.case.leaves()
-            )
-            if (
-                plain
-                and baseline.healthy
-                and baseline.response.seconds < 1
-                and not baseline.case.operation.writes
-            ):
+        for baseline in [self._baselines[operation], *list(self._baselines.values())]:
+            if baseline.case.is_plain_read and baseline.is_sound:
                 return baseline.case
-        front = Operation("GET", "/", self._stage.client.settings.base_path)
-        witness = Case(front, {"path": {}, "query": {}, "header": {}})
+        witness = blank(Operation("GET", "/", self.stage.client.settings.base_path))
         return witness if self._is_answered(witness) else None
 
     def _shows(self, case: Case, symptom: Symptom, timeout: float = PATIENCE) -> list[Step] | None:
         """The steps of one more try on fresh objects, if it fails in the same way."""
         try:
-            with self._stage.scene() as scene:
-                response = self._stage.play(case, scene, timeout)
+            with self.stage.scene() as scene:
+                response = self.stage.play(case, scene, timeout)
                 return scene.steps if symptom.resembles(judge(case, response)) else None
         except Unplayable:
             return None

@@ -1,6 +1,5 @@
 """The command: choose a few reads, step each up, and compare it with the earlier run."""
 
-import statistics
 import time
 from contextlib import suppress
 from dataclasses import asdict
@@ -15,13 +14,14 @@ from toolkit.command import Job
 from toolkit.errors import Unfit
 from toolkit.exchange import Ending, Request
 from toolkit.finding import suggest
+from toolkit.proof import Inconclusive
 from toolkit.scope import Load
 
-from load_steps import findings
+from load_steps.checks import own_time
+from load_steps.findings import Read
 from load_steps.history import History, Record, slowdown_limit
-from load_steps.wrk import Failures, Step, Unmeasured, ladder, measure
+from load_steps.wrk import Failures, Step, ladder, measure
 
-NAME = "load"
 _MOST_READS = 3
 _MOST_TRIED = 20
 _CROWD = 12
@@ -29,11 +29,7 @@ _LONGEST_STEP = 5
 _AROUND_A_READ = 3.5  # seconds for single requests, for starting wrk and for a script
 
 
-def fits(job: Job) -> None:
-    _allowance(job)
-
-
-def _allowance(job: Job) -> Load:
+def fits(job: Job) -> Load:
     job.client()
     if job.scope.load is None or "load" not in job.scope.allowed:
         raise Unfit("The scope does not allow `load` on this target now.")
@@ -41,7 +37,7 @@ def _allowance(job: Job) -> Load:
 
 
 def run(job: Job) -> None:
-    load = _allowance(job)
+    load = fits(job)
     job.end = min(job.end, time.monotonic() + load.seconds - 1)
     test = _LoadTest(job.client(), load.max_rps)
     try:
@@ -62,14 +58,18 @@ class _LoadTest:
 
     def run(self, spec: str | None) -> None:
         reads = self._choose(spec)
-        self._gaps = {f"Load on {where}": "the time ran out" for where in reads}
+        self._gaps = {f"Load on {read.where}": "the time ran out" for read in reads}
         if not reads:
             self._gaps["Load"] = self._why_none
-        output.write_notes(NAME, {"Reads under load; the figures are in load.json": sorted(reads)})
-        for done, (where, path) in enumerate(reads.items()):
+        names = sorted(read.where for read in reads)
+        output.write_notes(output.tool, {"Reads under load; the figures are in load.json": names})
+        for done, read in enumerate(reads):
             share = self.client.remaining / (len(reads) - done) - _AROUND_A_READ
             if self.client.remaining > len(self._ladder) + _AROUND_A_READ:
-                self._step_up(where, path, max(1, min(int(share / len(self._ladder)), _LONGEST_STEP)))
+                try:
+                    self._step_up(read, max(1, min(int(share / len(self._ladder)), _LONGEST_STEP)))
+                except Inconclusive as why:
+                    self._gaps[f"Load on {read.where}"] = str(why)
 
     def conclude(self) -> None:
         output.not_tested(self._gaps.copy().items())
@@ -79,7 +79,7 @@ class _LoadTest:
             expected = "No errors under the allowed load, and times like the earlier run's."
             suggest("Load shows errors or slower answers", "the API as a whole", expected, self._remarks)
 
-    def _choose(self, spec: str | None) -> dict[str, str]:
+    def _choose(self, spec: str | None) -> list[Read]:
         """Those that fail in one small crowd, then those of the earlier run, then the longest answers."""
         client, operations = self.client, []
         with suppress(NothingFound):
@@ -87,7 +87,7 @@ class _LoadTest:
         plain = [o for o in operations if o.method == "GET" and not o.items]
         plain = [o for o in plain if not why_left_out(o, client.settings, ())]
         plain.sort(key=lambda o: (o.label not in self._history.records, -len(o.parameters)))
-        found: list[tuple[bool, bool, int, str, str]] = []
+        found: dict[tuple[bool, bool, int, str], Read] = {}
         give_up_at = client.remaining * 0.7
         crowd = max(1, min(_CROWD, int(client.settings.scope.max_rps / 4)))
         for operation in plain[:_MOST_TRIED]:
@@ -100,27 +100,23 @@ class _LoadTest:
                 self._why_none = client.settings.why_turned_away(answer.obstacle)
             elif answer.succeeded and answer.ending is Ending.WHOLE and (answer.seconds < 1 or is_known):
                 copes = all(each.status < 500 for each in client.at_once(request, crowd))
-                found.append((copes, not is_known, -len(answer.body), operation.label, path))
-        return {where: path for *_, where, path in sorted(found)[:_MOST_READS]}
+                read = Read(client, operation.label, request, answer.obstacle)
+                found[copes, not is_known, -len(answer.body), read.where] = read
+        return [found[rank] for rank in sorted(found)[:_MOST_READS]]
 
-    def _step_up(self, where: str, path: str, seconds: int) -> None:
-        client, earlier = self.client, self._history.records.get(where)
-        vetted = Request("GET", path, cleared=path)
-        own = 1000 * statistics.median(
-            client.send(vetted).seconds - client.get(findings.NOTHING).seconds for _ in range(7)
-        )
+    def _step_up(self, read: Read, seconds: int) -> None:
+        client, where, earlier = self.client, read.where, self._history.records.get(read.where)
+        own = own_time(client, read.request, read.usual)
         limit = slowdown_limit(earlier.own_ms) if earlier else own
-        slower = bool(
-            earlier and own > limit and findings.is_slower(client, where, path, earlier.own_ms, own, limit)
-        )
+        slower = bool(earlier and own > limit and read.is_slower(earlier.own_ms, own, limit))
         steps: list[Step] = []
         gap, failures = None, Failures()
         for connections, pause in self._ladder:
             try:
                 if client.remaining < seconds + 0.5:
-                    raise Unmeasured("the time ran out")
-                step, failures = measure(client.settings, path, connections, seconds, pause)
-            except Unmeasured as why:
+                    raise Inconclusive("the time ran out")
+                step, failures = measure(client, read.request.path, connections, seconds, pause)
+            except Inconclusive as why:
                 gap = f"from {connections} connections on: {why}"
                 break
             steps.append(step)
@@ -134,7 +130,7 @@ class _LoadTest:
         output.tested(f"Load on {where}")
         output.progress({"load": {"where": output.line(where), "steps": [asdict(step) for step in steps]}})
         last = steps[-1]
-        if last.errors and not findings.fails_under_load(client, where, path, last, failures):
+        if last.errors and not read.fails_under_load(last, failures):
             self._remarks.append(f"{where}: {last.errors} errors with {last.connections} connections")
         before = {step.connections: step for step in earlier.steps} if earlier and not slower else {}
         if (then := before.get(last.connections)) and last.p50_ms > slowdown_limit(then.p50_ms):

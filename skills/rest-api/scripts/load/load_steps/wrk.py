@@ -6,14 +6,11 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolkit.settings import Settings
+from toolkit.client import Client
+from toolkit.proof import Inconclusive
 
 _LADDER = (1, 4, 16, 32)
 _WINDOW = 1.15  # the proxy's second, and a margin
-
-
-class Unmeasured(Exception):
-    """Why a step says nothing about the target."""
 
 
 @dataclass(frozen=True)
@@ -46,32 +43,26 @@ def _pause_ms(connections: int, max_rps: float) -> int:
     return math.ceil(1000 * _WINDOW / max(math.floor(each) - 1, min(each, 1) / 2))
 
 
-def measure(
-    settings: Settings, path: str, connections: int, seconds: int, pause: int
-) -> tuple[Step, Failures]:
+def measure(client: Client, path: str, connections: int, seconds: int, pause: int) -> tuple[Step, Failures]:
+    """Raises `Inconclusive` when the step says nothing about the target."""
+    settings = client.settings
     command = ["wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}s"]
     command += [f"--timeout={seconds}s", f"--script={Path(__file__).with_name('step.lua')}"]
-    command += ["--header=User-Agent: prelude-load"]
-    if credential := settings.credential:
-        command += [f"--header={credential.header}: {credential.value}"]
+    headers = {"User-Agent": "prelude-load", "Host": settings.target.netloc} | client.signed_in()
+    command += [f"--header={name}: {value}" for name, value in headers.items()]
     # With no port, wrk looks the scheme up in /etc/services, which the image lacks.
     port = "" if settings.target.port else ":443" if settings.target.scheme == "https" else ":80"
-    command += [f"--header=Host: {settings.target.netloc}"]
-    done = subprocess.run(
-        [*command, settings.origin + port + path, "--", str(pause)],
-        capture_output=True,
-        text=True,
-        timeout=seconds + 10,
-    )
+    command += [settings.origin + port + path, "--", str(pause)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=seconds + 10)
     if done.returncode:
-        raise Unmeasured(f"wrk failed: {done.stderr.strip()}")
+        raise Inconclusive(f"wrk failed: {done.stderr.strip()}")
     seen = json.loads(done.stdout.splitlines()[-1])
     if seen["ours"]:
-        raise Unmeasured("Prelude's proxy refused or lost requests; the window for load may have closed")
+        raise Inconclusive("Prelude's proxy refused or lost requests; the window for load may have closed")
     if seen["waited"]:
-        raise Unmeasured("requests waited at the scope's rate limit, and that time is not the target's")
+        raise Inconclusive("requests waited at the scope's rate limit, and that time is not the target's")
     if not seen["answers"]:
-        raise Unmeasured(f"nothing was answered within {seconds} s")
+        raise Inconclusive(f"nothing was answered within {seconds} s")
     p50, p95, p99 = (round(seen[name] / 1000, 1) for name in ("p50", "p95", "p99"))
     rps = round(seen["answers"] / seen["seconds"], 1)
     step = Step(connections, rps, p50, p95, p99, seen["failed"] + seen["lost"])

@@ -28,7 +28,8 @@ def address() -> Path:
     return Path(tempfile.gettempdir(), "prelude-browser.sock")
 
 
-def main(arguments: list[str]) -> int:
+def main() -> int:
+    arguments = sys.argv[1:]
     if "--fits" in arguments[:3] and arguments[0].startswith("--"):
         print("The browser is driven by a pilot, step by step.", file=sys.stderr)
         return 4

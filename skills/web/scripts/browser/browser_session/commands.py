@@ -7,10 +7,11 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from playwright.async_api import Dialog, Locator, Page
+from toolkit.scripts import freeze_imports
 from visit import checks
 from visit.addresses import local, origin
 from visit.login import arrive, users
-from visit.script import copy_package, script_source
+from visit.proof import script_source
 from visit.site import Site
 from visit.tab import Tab
 
@@ -123,13 +124,15 @@ class Session:
     async def do_repro(self, file: str) -> str:
         if not self.tab.steps:
             raise Mistake("There are no steps yet. Open a page first, with `browser go /`.")
-        files = copy_package(Path(file).parent)
         await self.tab.take_stock()
         source = script_source(
             self.tab, self.tab.steps, "checks.script_errors", "SAY WHAT IS WRONG", careful=False
         )
-        Path(file).write_text(source, encoding="utf-8")
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        # The pilot may end it with a check from either module, so both are imported and go with it.
+        Path(file).write_text(f"#!/usr/bin/env python3\nfrom visit import echoes\n{source}", encoding="utf-8")
         Path(file).chmod(0o755)
+        files = freeze_imports(Path(file))
         return (
             f"Wrote {file}. Set SIGNATURE, and end `attempt` with a check from `browser check`, or with\n"
             '`return {SIGNATURE: "what was seen"} if wrong else {}`. `tab.page` is the Playwright page.\n'

@@ -5,33 +5,24 @@ import re
 import subprocess
 import sys
 import tempfile
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from toolkit import twins
+from toolkit.practice import Asked, PracticeServer, Reply
 
 _RUN = Path(__file__).parent.parent / "run"
 _PAGE = """<!doctype html><meta charset="utf-8"><title>Greeter</title><label>Name <input id="who"></label>
 <button onclick="out.textContent = 'Hello, ' + {}.value">Greet</button><p id="out"></p>"""
 
 
-class _Greeter(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        self.wfile.write(_PAGE.format("whom" if self.path == "/defective" else "who").encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
+class _Greeter(PracticeServer):
+    def answer(self, asked: Asked) -> Reply:
+        return 200, _PAGE.format("whom" if asked.path == "/defective" else "who")
 
 
 def main() -> int:
-    with (
-        twins.LoopbackServer(_Greeter).running() as url,
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-    ):
-        environment = os.environ | {"PRELUDE_TARGET": url, "PRELUDE_SCOPE": "{}", "TMPDIR": folder}
+    with _Greeter() as site, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        environment = os.environ | {"PRELUDE_TARGET": site.url, "PRELUDE_SCOPE": "{}", "TMPDIR": folder}
 
         def browser(*arguments: str) -> str:
             command = [sys.executable, str(_RUN), *arguments]

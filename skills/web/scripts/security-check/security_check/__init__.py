@@ -4,7 +4,7 @@ main        The command, and the order of the checks.
 survey      Which URLs to check: links, GET forms, paths in scripts, and what other tools mapped.
 probes      The requests, and the answers that show a weakness. No I/O.
 hardening   Headers and cookies. No I/O.
-scanner     Wapiti. A repro script uses it too.
-findings    Prints a finding and writes its script.
-selfcheck   Runs it on a site with planted weaknesses (practice) and on its clean twin.
+scanner     Wapiti.
+findings    Words each finding; proofs is what its script runs.
+practice    A site with planted weaknesses, for the selfcheck.
 """

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from toolkit import caution, output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
-from toolkit.exchange import Request, Response
+from toolkit.exchange import Response
 from toolkit.finding import suggest
 from visit.addresses import route
 
 from security_check import findings, hardening, probes, scanner
-from security_check.findings import Identity
 from security_check.probes import Probe
+from security_check.proofs import Identity
 from security_check.survey import Survey, survey
 
 _CORS_PATHS = 10
@@ -41,8 +41,8 @@ class _Checker:
         self.client, self._job = job.client(), job
         self._settings = self.client.settings
         self._https = self._settings.target.scheme == "https"
-        self._who = Identity(self._settings.credential)
-        self._causes: set[str] = set()
+        self._who = Identity(self.client.credentials[:1])
+        self._finished = job.finished  # probes, Wapiti's batches, and the causes that were reported
         self._is_served = False  # in the check that is under way
         self._obstacle: str | None = None
         modules = [name for name in scanner.MODULES if job.scope.intrusive or name not in scanner.INTRUSIVE]
@@ -120,7 +120,7 @@ class _Checker:
         return False
 
     def _get(self, path: str, who: Identity, headers: dict[str, str] | None = None) -> Response:
-        answer = self.client.send(Request("GET", path, who.headers | (headers or {}), user=None))
+        answer = who.get(self.client, path, headers)
         self._note(answer)
         return answer
 
@@ -133,14 +133,16 @@ class _Checker:
 
     def _try(self, candidates: Iterable[Probe]) -> None:
         for probe in candidates:
-            if probe.cause in self._causes:
+            name = f"{self._who.user} {probe.path} {probe.headers}"
+            if probe.cause in self._finished or name in self._finished:
                 continue
             if probe.is_shown_by(answer := self._get(probe.path, self._who, probe.headers)):
-                self._causes.add(probe.cause)
                 # A script that needs no login is shorter, and shows more.
                 is_public = probe.is_shown_by(self._get(probe.path, Identity(), probe.headers))
                 who = Identity() if is_public else self._who
                 findings.report_probe(probe, answer, self._get(probe.control, who), who)
+                self._finished.add(probe.cause)
+            self._finished.add(name)
 
     def _log_in(self) -> bool:
         has_state = bool(os.environ.get("PRELUDE_STORAGE_STATE"))
@@ -148,18 +150,15 @@ class _Checker:
             return False
         from playwright.async_api import Error
         from visit.login import SAVED, LoginFailed
-        from visit.proof import session_cookies
 
-        user, hosts = SAVED if has_state else self._job.scope.logins[0].name, set[str]()
+        user = SAVED if has_state else self._job.scope.logins[0].name
         try:
-            cookies = session_cookies(user, None, answering=hosts)
+            self._who = Identity(self._who.credentials, user).log_in()
         except (LoginFailed, Error) as error:
             output.not_tested([(f"The site's security as {user}", f"the login failed: {error}")])
             return False
-        header = "; ".join(f"{each['name']}={each['value']}" for each in cookies)
-        self._who = Identity(self._settings.credential, user, sorted(hosts), header)
         # A saved state shows what the user saved, and a script could never see it mended.
-        for cookie in () if has_state else cookies:
+        for cookie in () if has_state else self._who.cookies:
             for flag in hardening.missing_flags(cookie, self._https):
                 findings.report_cookie(cookie["name"], flag, self._who)
         return True
@@ -190,24 +189,23 @@ class _Checker:
         name, ordinary = self.to_do[0], {each.request.path: each for each in answers}
         # Wapiti does not wait when it is asked to.
         paths = [] if self._job.throttle.account else list(ordinary)
+        left = [path for path in paths if f"{module} {path}" not in self._finished]
         try:
-            for start in range(0, len(paths), _BATCH):
-                batch = paths[start : start + _BATCH]
+            for batch in (left[start : start + _BATCH] for start in range(0, len(left), _BATCH)):
                 seconds = self._job.remaining - 1
                 for hit in scanner.scan(module, self._settings.origin, batch, self._who.headers, seconds):
+                    cause, start = f"{module} in {route(hit.path)} {hit.parameter}", f"{hit.path}?"
                     matching = [
-                        path
-                        for path in batch
-                        if path.startswith(f"{hit.path}?") and f"{hit.parameter}=" in path
+                        path for path in batch if path.startswith(start) and f"{hit.parameter}=" in path
                     ]
-                    if (
-                        matching
-                        and (cause := f"{module} {route(hit.path)} {hit.parameter}") not in self._causes
-                    ):
-                        self._causes.add(cause)
+                    if matching and cause not in self._finished:
                         findings.report_hit(module, ordinary[matching[0]], hit, self._who)
+                        self._finished.add(cause)
+                for path in batch:
+                    self._finished.add(f"{module} {path}")
         except (subprocess.SubprocessError, OSError) as error:
             late = isinstance(error, subprocess.TimeoutExpired)
+            self._job.cut_short |= late
             why = "the time ran out" if late else f"Wapiti failed ({type(error).__name__})"
         else:
             why = "" if paths else self._job.throttle.account or "no URL with a query was found"

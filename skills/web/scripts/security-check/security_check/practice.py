@@ -3,11 +3,9 @@
 import html
 import sqlite3
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler
-from typing import cast
-from urllib.parse import parse_qsl, urlsplit
 
-from toolkit.twins import LoopbackServer
+from toolkit import twins
+from toolkit.practice import Asked, PracticeServer, Reply
 
 PLANTED = {
     ("GET /.env", "The .env file is served at /.env"),
@@ -21,43 +19,33 @@ _HOME = (
 )
 
 
-class Bookshop(LoopbackServer):
+def main() -> int:
+    scope = {"allowed": ["security-check"], "max_rps": 200}
+    return twins.selfcheck(Bookshop(weak=True), Bookshop(weak=False), PLANTED, scope, seconds=200)
+
+
+class Bookshop(PracticeServer):
     def __init__(self, weak: bool) -> None:
-        super().__init__(_Handler)
+        super().__init__()
         self.weak = weak
 
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        weak, parts = cast(Bookshop, self.server).weak, urlsplit(self.path)
-        query, body = dict(parse_qsl(parts.query)), _HOME
-        self.send_response(302 if parts.path == "/leave" else 200)
-        if parts.path == "/leave":
-            self.send_header("Location", query.get("next", "/") if weak else "/")
-        elif parts.path == "/.env" and weak:
-            body = "COLOUR=green\n"
-        elif parts.path == "/hello":
-            body = query.get("name", "") if weak else html.escape(query.get("name", ""))
-        elif parts.path == "/book":
-            body = _look_up(query.get("title", ""), weak)
-        self.send_header("Access-Control-Allow-Origin", self.headers.get("Origin", "*") if weak else "*")
-        self.send_header("Access-Control-Allow-Credentials", "true")
-        self.send_header("Content-Type", "text/html; charset=utf-8")
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
+    def answer(self, asked: Asked) -> Reply:
+        name, origin = asked.query.get("name", ""), asked.headers.get("Origin", "*") if self.weak else "*"
+        cors = {"Access-Control-Allow-Origin": origin, "Access-Control-Allow-Credentials": "true"}
+        if asked.path == "/leave":
+            return 302, "", {"Location": asked.query.get("next", "/") if self.weak else "/"}
+        pages = {
+            "/.env": "COLOUR=green\n" if self.weak else _HOME,
+            "/hello": name if self.weak else html.escape(name),
+            "/book": _look_up(asked.query.get("title", ""), self.weak),
+        }
+        return 200, pages.get(asked.path, _HOME), cors
 
 
 def _look_up(title: str, weak: bool) -> str:
     with closing(sqlite3.connect(":memory:")) as database:
         try:
-            rows = (
-                database.execute(f"SELECT 'Emma' = '{title}'")
-                if weak
-                else database.execute("SELECT 'Emma' = ?", [title])
-            )
-            return "In stock" if rows.fetchone()[0] else "Unknown"
+            query = (f"SELECT 'Emma' = '{title}'", []) if weak else ("SELECT 'Emma' = ?", [title])
+            return "In stock" if database.execute(*query).fetchone()[0] else "Unknown"
         except sqlite3.Error as error:
             return html.escape(f"sqlite3.{type(error).__name__}: {error}")

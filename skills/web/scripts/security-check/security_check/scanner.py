@@ -1,4 +1,4 @@
-"""Runs Wapiti on given URLs. It stands alone, since a repro script uses it too.
+"""Runs Wapiti on given URLs.
 
 Wapiti never crawls here, since it would submit any form, and it attacks only by GET. Its modules whose
 payloads name other hosts (ssrf, xxe, xss, crlf, redirect, blindsql) or that download lists are never used.

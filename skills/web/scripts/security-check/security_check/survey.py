@@ -78,10 +78,6 @@ def _local(settings: Settings, answer: Response, link: Link) -> str | None:
 def _links(answer: Response) -> Iterator[Link]:
     if location := answer.headers.get("location"):
         yield Link(location)
-    links = (
-        [link for link in read_links(answer.text) if link.tag != "link"]
-        if "html" in answer.media_type
-        else []
-    )
-    yield from links
+    if "html" in answer.media_type:
+        yield from (link for link in read_links(answer.text) if link.tag != "link")
     yield from map(Link, _IN_SCRIPT.findall(answer.text))

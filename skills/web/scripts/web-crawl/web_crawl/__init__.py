@@ -6,5 +6,5 @@ frontier    Which journey is next, in bounded memory. No I/O.
 offers      A page's links, buttons and forms, and which of them are safe. No I/O.
 values      What to type into a form. No I/O.
 findings    One finding for each cause, with its screenshot and its script.
-selfcheck   Runs it on a site with planted defects (practice) and on its clean twin.
+practice    A site with planted defects, for the selfcheck.
 """

@@ -31,6 +31,7 @@ _JOURNEYS_A_TAB = 40  # a page may leak, and Playwright keeps what each one requ
 _MAX_CLICKS = 4  # in one journey
 _LOST_AFTER = 6
 _LISTED = 200
+_OF_A_TURN = ("_site", "_throttle", "_end", "_visitors", "_idle")
 _ECHOES: dict[str, Check] = {
     "ordinary values": echoes.double_submit,
     "markup": echoes.unescaped,
@@ -41,8 +42,7 @@ _UNWRITTEN = re.compile(r"\b(new|missing|nonexistent|\w*notfound|redlink|wikilin
 
 
 class Crawl:
-    def __init__(self, throttle: Throttle, end: float) -> None:
-        self._throttle, self._end = throttle, end
+    def __init__(self, site_base: str) -> None:
         self.frontier, self.findings = Frontier(), Findings()
         self.coverage = Coverage()
         self.under_way: list[Journey] = []
@@ -50,19 +50,27 @@ class Crawl:
         self.refused: set[str] = set()
         self.journeys = 0
         self.waiting_users: list[str | None] = [None]
-        self._visitors: dict[str | None, Visitor] = {}
-        self._unanswered = 0
+        self._admitted: list[str | None] = []
         self._planned_forms: set[str] = set()
-        self._idle: dict[str | None, list[Tab]] = defaultdict(list)
+        self._action_links = caution.ActionLinks(site_base)
 
-    async def run(self, site: Site) -> None:
-        self._site, self.coverage.origin = site, site.origin
-        self._action_links = caution.ActionLinks(site.base)
+    def __getstate__(self) -> object:
+        """What the next turn goes on from: all but the browser and the clock."""
+        return {name: value for name, value in vars(self).items() if name not in _OF_A_TURN}
+
+    async def run(self, site: Site, throttle: Throttle, end: float) -> None:
+        self._site, self._throttle, self._end, self.coverage.origin = site, throttle, end, site.origin
+        self._visitors: dict[str | None, Visitor] = {}
+        self._idle: dict[str | None, list[Tab]] = defaultdict(list)
+        self._unanswered, self._arriving = 0, False
+        self._functional = "functional" in site.scope.get("allowed", [])
         self.coverage.plan_page(local(site.target))
         self.coverage.flush()
-        self._functional = "functional" in site.scope.get("allowed", [])
-        self.waiting_users = [*users(site), None]
-        self._arriving = False
+        self.waiting_users = [user for user in (*users(site), None) if user not in self._admitted]
+        while self.under_way:
+            self.frontier.add_urgent(self.under_way.pop())
+        for user in self._admitted:
+            await self._admit(user)
         await asyncio.gather(*(self._work() for _ in range(TABS)))
 
     async def _work(self) -> None:
@@ -73,7 +81,7 @@ class Crawl:
                 await asyncio.sleep(pause)
             elif self._is_next_users_turn():
                 await self._admit(self.waiting_users[0])
-                del self.waiting_users[0]
+                self._admitted.append(self.waiting_users.pop(0))
             # Our own concurrency must never be what a finding shows, so one journey writes at a time.
             elif journey := self.frontier.take(may_write=not any(each.writes for each in self.under_way)):
                 await self._attempt(journey)
@@ -94,7 +102,8 @@ class Crawl:
             # A window that a page opens has no tab to guard it.
             await visitor.context.route("**/*", lambda route: route.abort())
             home = [visitor.home] if visitor.home and origin(visitor.home) == self._site.origin else []
-            for path in dict.fromkeys(map(local, [self._site.target, *home])):
+            starts = [] if user in self._admitted else [self._site.target, *home]
+            for path in dict.fromkeys(map(local, starts)):
                 self.frontier.is_new("page", path)
                 self.frontier.add_urgent(Journey(user, (Step("go", (path,)),), f"GET {route(path)}"))
         except (LoginFailed, Error) as error:
@@ -104,6 +113,8 @@ class Crawl:
             self._arriving = False
 
     async def _attempt(self, journey: Journey) -> None:
+        if journey.user not in self._visitors:
+            return  # the login worked in an earlier turn, and is among the gaps now
         self.under_way.append(journey)
         idle = self._idle[journey.user]
         tab = idle.pop() if idle else await Tab.open(self._visitors[journey.user])

@@ -1,7 +1,6 @@
 """Which journey is next. New kinds of page come first, and an endless site takes bounded memory. No I/O."""
 
 import heapq
-import itertools
 from collections import Counter
 from dataclasses import dataclass
 
@@ -39,8 +38,7 @@ class Frontier:
         self._actions: _Lane = []
         self._writes: _Lane = []
         self._known: Counter[tuple[str, str]] = Counter()
-        self._order = itertools.count()
-        self._taken = 0
+        self._pushed = self._taken = 0
 
     @property
     def waiting(self) -> list[Journey]:
@@ -100,4 +98,5 @@ class Frontier:
         return self._writes if journey.writes else usual
 
     def _push(self, lane: _Lane, rank: tuple[int, ...], journey: Journey) -> None:
-        heapq.heappush(self._lane(journey, lane), (rank, next(self._order), journey))
+        self._pushed += 1
+        heapq.heappush(self._lane(journey, lane), (rank, self._pushed, journey))

@@ -5,11 +5,11 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from toolkit import caution, output
+from toolkit import caution, checkpoint, output
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 from toolkit.exchange import Request
-from visit.addresses import local, origin
+from visit.addresses import folder, local, origin
 
 if TYPE_CHECKING:
     from web_crawl.crawl import Crawl
@@ -45,11 +45,11 @@ def run(job: Job) -> None:
     from web_crawl.crawl import Crawl
 
     job.client()
-    crawl = Crawl(job.throttle, job.end - _WINDING_UP)
+    crawl = checkpoint.restore(job, Crawl(folder(job.target)))
 
     async def browse() -> None:
         async with open_site() as site:
-            await crawl.run(site)
+            await crawl.run(site, job.throttle, job.end - _WINDING_UP)
 
     async def supervise() -> None:
         task = asyncio.create_task(browse())
@@ -58,16 +58,15 @@ def run(job: Job) -> None:
         if task.done() and isinstance(error := task.exception(), Exception):
             job.error = error
         _conclude(crawl, job.why_unfinished)
-        if task.done():
-            task.result()
-            if not (
-                crawl.coverage.pages
-                or crawl.coverage.turned_away
-                or job.throttle.unmet
-                or crawl.findings.count
-            ):
-                why = next(iter(crawl.gaps.values()), "it shows no web page")
-                raise TargetError(f"Nothing of the site could be tested: {why}.")
+        if not task.done():
+            job.cut_short = True
+            checkpoint.save(job, crawl, crawl.journeys)
+            return
+        task.result()
+        seen = crawl.coverage.pages or crawl.coverage.turned_away
+        if not (seen or job.throttle.unmet or crawl.findings.count):
+            why = next(iter(crawl.gaps.values()), "it shows no web page")
+            raise TargetError(f"Nothing of the site could be tested: {why}.")
 
     # The loop is left as it is. When this process exits, Playwright's driver ends the browser.
     with suppress(asyncio.CancelledError):

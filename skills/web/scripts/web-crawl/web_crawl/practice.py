@@ -1,12 +1,12 @@
 """A small site with a switch for each defect. With none on, it is the clean twin."""
 
 import html
+import sys
 from collections.abc import Collection
-from http.server import BaseHTTPRequestHandler
-from typing import cast
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
-from toolkit.twins import LoopbackServer
+from toolkit import twins
+from toolkit.practice import Asked, PracticeServer, Reply
 
 PAGES = "Pages of the site"
 PLANTED = {
@@ -26,44 +26,41 @@ _PAGE = """<!doctype html><html lang="en"><meta name="viewport" content="width=d
 <title>Notes</title><main>{}</main></html>"""
 
 
-class Notebook(LoopbackServer):
+def main() -> int:
+    """Each script starts a browser three times, so it plants three defects. `--all` plants every one."""
+    defects = list(PLANTED) if "--all" in sys.argv else ["script", "label", "markup"]
+    planted = {PLANTED[name] for name in defects}
+    return twins.selfcheck(Notebook(defects), Notebook(), planted, {"allowed": ["functional"]}, seconds=200)
+
+
+class Notebook(PracticeServer):
     def __init__(self, defects: Collection[str] = ()) -> None:
-        super().__init__(_Handler)
+        super().__init__()
         self.defects = defects
         self.notes: list[str] = []
 
-
-class _Handler(BaseHTTPRequestHandler):
-    @property
-    def site(self) -> Notebook:
-        return cast(Notebook, self.server)
-
     def either(self, defect: str, wrong: str, right: str) -> str:
-        return wrong if defect in self.site.defects else right
+        return wrong if defect in self.defects else right
 
-    def do_GET(self) -> None:
-        path = urlsplit(self.path).path
-        if path == "/":
-            self.answer(200, self.home())
-        elif path == "/notes":
-            self.answer(200, self.notes())
-        elif path == "/help" and "link" not in self.site.defects:
-            self.answer(200, "<h1>Help</h1>")
-        elif path == "/logo.svg" and "image" not in self.site.defects:
-            self.answer(200, '<svg xmlns="http://www.w3.org/2000/svg"/>', "image/svg+xml")
-        else:
-            self.answer(404, "Not found")
+    def answer(self, asked: Asked) -> Reply:
+        if asked.method == "POST":
+            return self.add(parse_qs(asked.body.decode()).get("text", [""])[0])
+        if asked.path == "/logo.svg" and "image" not in self.defects:
+            return 200, '<svg xmlns="http://www.w3.org/2000/svg"/>', {"Content-Type": "image/svg+xml"}
+        pages = {
+            "/": self.home(),
+            "/notes": self.listing(),
+            "/help": self.either("link", "", "<h1>Help</h1>"),
+        }
+        return 200 if pages.get(asked.path) else 404, _PAGE.format(pages.get(asked.path) or "Not found")
 
-    def do_POST(self) -> None:
-        text = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode()).get("text", [""])[0]
-        if len(text) > 200 and "crash" in self.site.defects:
-            self.answer(500, "Server error")
-            return
-        if "garbling" in self.site.defects:
-            text = text.encode("ascii", "replace").decode()
-        if text not in self.site.notes or "double" in self.site.defects:
-            self.site.notes.append(text)
-        self.answer(303, "")
+    def add(self, text: str) -> Reply:
+        if len(text) > 200 and "crash" in self.defects:
+            return 500, _PAGE.format("Server error")
+        text = self.either("garbling", text.encode("ascii", "replace").decode(), text)
+        if text not in self.notes or "double" in self.defects:
+            self.notes.append(text)
+        return 303, "", {"Location": "/notes"}
 
     def home(self) -> str:
         field, reach = self.either("script", "date", "day"), self.either("keyboard", "", 'tabindex="0"')
@@ -74,23 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
             <button onclick="document.querySelector('#{field}').value">Today</button>
             <p><span id="more" onclick="this.textContent = 'That is all'" {reach}>More</span></p>"""
 
-    def notes(self) -> str:
-        items = "".join(
-            f"<li>{self.either('markup', note, html.escape(note))}</li>" for note in self.site.notes
-        )
+    def listing(self) -> str:
+        items = "".join(f"<li>{self.either('markup', note, html.escape(note))}</li>" for note in self.notes)
         label = self.either("label", "", "<label for=text>Note</label>")
         return f"""<form method="post" action="/notes">{label}
             <input id="text" name="text"><button>Add</button></form><ul>{items}</ul>"""
-
-    def answer(self, status: int, content: str, media_type: str = "text/html") -> None:
-        body = (_PAGE.format(content) if media_type == "text/html" else content).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", f"{media_type}; charset=utf-8")
-        self.send_header("Content-Length", str(len(body)))
-        if status == 303:
-            self.send_header("Location", "/notes")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass

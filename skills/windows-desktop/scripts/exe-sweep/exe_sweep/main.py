@@ -4,11 +4,12 @@ import json
 import ntpath
 
 import device
+from invocations.sweep import sweep
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit, UsageError
 
-from exe_sweep import console
-from exe_sweep.explorer import Explorer
+from exe_sweep.console import WindowsProgram
+from exe_sweep.gui import GuiSweep
 
 
 def fits(job: Job) -> None:
@@ -20,11 +21,8 @@ def fits(job: Job) -> None:
 
 def run(job: Job) -> None:
     try:
-        program = json.loads(device.act("describe")["stdout"])
+        program = json.loads(device.call("act", do="describe")["stdout"])
         name = ntpath.basename(program["path"])
-        if program["kind"] == "console":
-            console.sweep(job, name)
-        else:
-            Explorer(job, name).run()
+        sweep(WindowsProgram(job, name)) if program["kind"] == "console" else GuiSweep(job, name).run()
     except device.DeviceError as error:
         raise (TargetError if error.lost else UsageError)(str(error)) from error

@@ -1,22 +1,23 @@
-"""The sweep against a make-believe program with a crash and a hang, and against its clean twin."""
+"""A practice program that crashes when its dialog is given 0, and that a menu item hangs."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
-from toolkit import twins
+from walks.selfcheck import on_simulator
 
-HERE = Path(__file__).parent
+HANG = "the window stops responding"
+SCREENS = {
+    "Main": {"menuitem:Tools > Share": "Share", "menuitem:Tools > Recount": "Main"},
+    "Share": {"edit:People": "Share", "button:OK": "Main"},
+}
+FAULTS = {"Share/OK/0": "division by zero", "Main/Tools > Recount": HANG}
 PLANTED = {
     ('practice.exe, "Share"', 'division by zero at button "OK"'),
-    ('practice.exe, "Main"', 'the window stops responding at menuitem "Tools > Recount"'),
+    ('practice.exe, "Main"', f'{HANG} at menuitem "Tools > Recount"'),
 }
 
 
 def main() -> int:
+    app = {"screens": SCREENS, "faults": FAULTS, "hang": HANG, "has_home": False}
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copyfile(HERE / "practice.py", Path(folder, "device.py"))
-        problems = twins.compare(
-            HERE.parent / "run", "defective", "clean", PLANTED, {}, {"PYTHONPATH": folder}, 120
-        )
-    return twins.conclude(problems, len(PLANTED))
+        return on_simulator(Path(folder), app, PLANTED)

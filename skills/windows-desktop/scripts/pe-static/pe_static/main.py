@@ -3,29 +3,23 @@
 import contextlib
 import json
 import ntpath
+import re
 from pathlib import Path
 
 import executable
-from toolkit import output
+from toolkit import output, static
 from toolkit.command import Job
 from toolkit.errors import Unfit
+from toolkit.finding import suggest
 
-from pe_static.checks import Flaw, flaws
+from pe_static import checks
 
-FOLDER = Path("pe-static")
-SCRIPT = """#!/usr/bin/env python3
-import os, pathlib, sys
+# Windows has none of these. Wine and a developer's machine have most, so a run would not miss them.
+REDISTRIBUTED = re.compile(r"(?i)(vcruntime|msvcp|msvcr|concrt|vcomp|mfc)1\d\d\w*\.dll|ucrtbased\.dll")
+GIVEN = 'import executable, os\n\nsubject = executable.read(open(os.environ["PRELUDE_TARGET"], "rb").read())'
+INSTALLED = """import device, executable, json
 
-import executable
-{source}
-if not executable.read(content).{field}:
-    print({signature!r})
-    sys.exit(1)
-"""
-GIVEN = 'content = pathlib.Path(os.environ["PRELUDE_TARGET"]).read_bytes()'
-INSTALLED = (
-    'import device, json\n\ncontent = device.get(json.loads(device.act("describe")["stdout"])["path"])'
-)
+subject = executable.read(device.get(json.loads(device.act("describe")["stdout"])["path"]))"""
 
 
 def fits(job: Job) -> None:
@@ -35,18 +29,24 @@ def fits(job: Job) -> None:
 
 def run(job: Job) -> None:
     fits(job)
-    name, content, source = _installed() or ("The program", Path(job.target).read_bytes(), GIVEN)
+    name, content, reading = _installed() or ("The program", Path(job.target).read_bytes(), GIVEN)
     try:
-        header = executable.read(content)
+        header, where = executable.read(content), f"{name}'s header"
     except executable.Unreadable:
-        output.not_tested(
-            [("The program's header", "it is inside an installer, and could not be had from there")]
-        )
+        output.not_tested([("The program's header", "it is inside an installer, and could not be had")])
         return
+    static.report(checks.aslr, header, reading, where=where, signature="Built without ASLR")
+    static.report(checks.dep, header, reading, where=where, signature="Built without DEP")
+    if not header.signed:
+        expected = "A release carries an Authenticode signature, or is in a signed package."
+        suggest("Not signed", where, expected, ["SmartScreen warns of it once it has been downloaded."])
+    beside = {path.name.lower() for path in Path("include").glob("*")}
+    needed = [each for each in header.imports if REDISTRIBUTED.fullmatch(each) and each.lower() not in beside]
     # What an installer puts beside the program is not known here.
-    beside = [path.name for path in Path("include").glob("*")] if source == GIVEN else header.imports
-    for flaw in flaws(header, [each.lower() for each in beside]):
-        _report(flaw, name, source)
+    if needed and reading == GIVEN:
+        expected = "Its installer brings the runtime, or the DLLs lie beside it. No debug runtime is needed."
+        lacking = [f"It imports {each}, which was not given with it." for each in needed]
+        suggest("Needs a Visual C++ runtime that Windows lacks", where, expected, lacking)
     kind = f"{header.machine}, {header.kind}{', .NET' * header.dotnet}"
     output.tested(f"{name}'s header ({kind}): ASLR, DEP, signature and {len(header.imports)} imported DLLs")
     output.looked_at(configuration="The header was read for ASLR, DEP, a signature and runtimes it needs.")
@@ -63,21 +63,3 @@ def _installed() -> tuple[str, bytes, str] | None:
             if program["installed"]:
                 return ntpath.basename(program["path"]), device.get(program["path"]), INSTALLED
     return None
-
-
-def _report(flaw: Flaw, name: str, source: str) -> None:
-    record = {
-        "title": flaw.title,
-        "severity": "low",
-        "where": output.line(f"{name}'s header"),
-        "expected": flaw.expected,
-        "actual": output.line(flaw.actual, 1000),
-    }
-    if not flaw.field:
-        output.finding({**record, "kind": "suggestion"})
-        return
-    FOLDER.mkdir(exist_ok=True)
-    script = FOLDER / f"{flaw.field}.py"
-    script.write_text(SCRIPT.format(source=source, field=flaw.field, signature=flaw.title))
-    script.chmod(0o755)
-    output.finding({**record, "repro": str(script), "signature": flaw.title})

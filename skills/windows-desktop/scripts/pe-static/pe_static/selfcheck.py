@@ -15,10 +15,7 @@ def main() -> int:
         defective, clean = Path(folder, "defective.exe"), Path(folder, "clean.exe")
         defective.write_bytes(_program(0))
         clean.write_bytes(_program(DYNAMIC_BASE | NX_COMPAT))
-        problems = twins.compare(
-            Path(__file__).parents[1] / "run", str(defective), str(clean), PLANTED, {}, seconds=120
-        )
-    return twins.conclude(problems, len(PLANTED))
+        return twins.selfcheck(str(defective), str(clean), PLANTED, {}, seconds=120)
 
 
 def _program(characteristics: int) -> bytes:

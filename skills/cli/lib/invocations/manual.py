@@ -45,13 +45,6 @@ class Manual:
     operands: tuple[Parameter, ...]
     subcommands: tuple[str, ...]
 
-    @property
-    def promises_utc(self) -> bool:
-        """It speaks of UTC, and neither of another zone nor of a choice."""
-        is_a_choice = any("utc" in f"{each.flags} {each.about}".lower() for each in self.options)
-        others = re.search(r"(?i)\blocal|zone|\btz\b", self.text)
-        return bool(re.search(r"\bin UTC\b", self.text)) and not (is_a_choice or others)
-
 
 def read(text: str, path: tuple[str, ...] = ()) -> Manual:
     """The help of the subcommand at `path`. It may be the whole program's, as with docopt."""

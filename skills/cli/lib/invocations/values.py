@@ -3,8 +3,8 @@
 import re
 from enum import Enum
 
-from cli_sweep.inputs import UNICODE
-from cli_sweep.manual import Parameter
+from invocations.inputs import UNICODE
+from invocations.manual import Parameter
 
 INPUT = "\0input"
 """Stands for the input file's name, and can be no real argument."""

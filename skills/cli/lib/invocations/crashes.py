@@ -1,13 +1,11 @@
 """Reads a crash from what a run left, and names its cause. No I/O."""
 
 import re
-import signal
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from cli_sweep.process import Result
+from invocations.result import Result
 
-SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGBUS, signal.SIGILL, signal.SIGTRAP)
 TRACEBACK = "Traceback (most recent call last)"
 
 _FRAME = re.compile(r'(?m)^[ |]*File "(.+)", line (\d+), in (\S+)|^│ (\S+):(\d+) in (\S+)')
@@ -40,9 +38,9 @@ class Crash:
     place: str
     """Crashes that share this, or the signature, have one cause."""
     message: str
-    marks: tuple[str, ...] = ()
-    """What the error output holds whenever it happens."""
-    signal: int = 0
+    marks: tuple[str, ...]
+    """What the error output and the system's cause hold whenever it happens."""
+    by_the_system: bool = False
 
     @property
     def is_the_sandboxs(self) -> bool:
@@ -58,10 +56,9 @@ def read(result: Result, command: str) -> Crash | None:
     for pattern in _PANICS:
         if found := pattern.search(result.stderr):
             return Crash(found[1].strip(), found[1], found[0].splitlines()[0], (found[1],))
-    if -result.code in SIGNALS:
-        name = signal.Signals(-result.code).name
-        last = [name, *result.stderr.strip().splitlines()][-1]
-        return Crash(f"{name} in {command}", f"{name} in {command}", last, signal=-result.code)
+    if result.cause:
+        name, last = f"{result.cause} in {command}", [result.cause, *result.stderr.strip().splitlines()][-1]
+        return Crash(name, name, last, (result.cause,), by_the_system=True)
     return None
 
 

@@ -7,41 +7,43 @@ from dataclasses import replace
 
 from toolkit import output
 
-from cli_sweep import crashes, inputs, repro, values
-from cli_sweep.cases import Case, Command, Given
-from cli_sweep.crashes import Crash
-from cli_sweep.history import History
-from cli_sweep.inputs import Input
-from cli_sweep.process import CPU_SECONDS, Program, Result
+from invocations import inputs, values
+from invocations.cases import Case, Command, Given
+from invocations.crashes import Crash
+from invocations.findings import GROWTH, Findings
+from invocations.history import History
+from invocations.inputs import Input
+from invocations.program import CPU_SECONDS, Program
+from invocations.result import Result
 
 MAX_FINDINGS = 40
 SLOWER_THAN_BASE = 10
 MEASURABLE_SECONDS = 0.2
 HELP_CPU_SECONDS = 15
+_lock = threading.Lock()
 
 
 class Triage:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._lock = threading.Lock()
         self._causes: set[str] = set()
         self._stalling: set[tuple[tuple[str, ...], Input | None]] = set()
         self._held: list[tuple[Case, Crash]] = []
         """Crashes from before the program was seen to do anything else."""
         self.history = History()
-        self._writer = repro.Writer(program.name, self.history.control)
+        self._findings = Findings(program, self.history)
 
     def ask_for_help(self, case: Case) -> Result:
         result = self._program.run(case, HELP_CPU_SECONDS)
-        self.history.add_help(case, result, self._crash(case, result))
+        self.history.add_help(case, result, self._program.crash(case, result))
         return result
 
     def run(self, case: Case, command: Command | None = None) -> Result:
         """Run a case and report what it shows. With no `command` to compare it with, only a crash counts."""
         result = self._program.run(case, _allowance(command))
-        crash = self._crash(case, result)
+        crash = self._program.crash(case, result)
         result = self.history.add(case, result, crash)
-        with self._lock:
+        with _lock:
             held, self._held = (self._held, []) if self.history.starts else ([], self._held)
         for earlier in held:
             self._report_crash(*earlier, None)
@@ -55,30 +57,17 @@ class Triage:
                 self._report_growth(replace(case, closed_pipe=False), command)
             else:
                 self._report_hang(case, result, command)
+                if case.input != command.base.input and not (_added(case, command.base) or case.environment):
+                    self._stalling.add((case.path, case.input))
         return result
 
     def would_stall(self, case: Case) -> bool:
         """Its input alone makes the command hang, so options would show nothing more."""
         return (case.path, case.input) in self._stalling
 
-    def compare_zones(self, command: Command) -> None:
-        """For a command that promises UTC. The last run shows that its output does not change by itself."""
-        zones = (repro.UTC, *repro.FAR_ZONES, repro.UTC)
-        first, *far, last = (
-            self._program.run(replace(command.base, environment=(("TZ", z),))) for z in zones
-        )
-        if not all(each.accepted for each in (first, *far, last)) or first.stdout != last.stdout:
-            return
-        for zone, result in zip(repro.FAR_ZONES, far, strict=True):
-            if result.stdout != first.stdout and self._is_new(f"zone {command.base.path}"):
-                self._writer.zone(command.base, zone, first.stdout, result.stdout)
-
-    def _crash(self, case: Case, result: Result) -> Crash | None:
-        return crashes.read(result, " ".join([self._program.name, *case.path]))
-
     def _is_new(self, *names: str) -> bool:
-        with self._lock:
-            new = self._causes.isdisjoint(names) and self._writer.count < MAX_FINDINGS
+        with _lock:
+            new = self._causes.isdisjoint(names) and self._findings.count < MAX_FINDINGS
             self._causes.update(names)
         return new
 
@@ -97,10 +86,10 @@ class Triage:
             is_bare = case == base and self._shows(Case(case.path), crash)
             blamed = Case(case.path) if is_bare else case
             self.history.taken[case] = True
-            self._writer.crash(blamed, crash, _trigger(case, base), _is_valid(case, command))
+            self._findings.crash(blamed, crash, _trigger(case, base), _is_valid(case, command))
 
     def _shows(self, case: Case, crash: Crash) -> bool:
-        again = self._crash(case, self._program.run(case))
+        again = self._program.crash(case, self._program.run(case))
         return again is not None and again.signature == crash.signature
 
     def _was_asked_for(self, case: Case, base: Case) -> bool:
@@ -114,8 +103,6 @@ class Triage:
     def _report_hang(self, case: Case, result: Result, command: Command) -> None:
         """Only against a control: the same command, nearly, that ends."""
         base, added = command.base, _added(case, command.base)
-        if not added and case.input != base.input and not case.environment:
-            self._stalling.add((case.path, case.input))
         if any(values.may_last(f"{each.parameter.name} {each.parameter.about}") for each in added):
             return
         usual = [Given.ordinary(each.parameter) for each in added if not each.parameter.choices]
@@ -132,11 +119,12 @@ class Triage:
         if any(each.value == "1000" for each in added) or self._program.run(control).ending != "exited":
             return
         causes = [_trigger(replace(case, given=base.given), base), *(each.parameter.name for each in added)]
-        if not self._is_new(*(f"hang {cause}" for cause in causes if cause != _trigger(base, base))):
+        names = [f"hang {cause}" for cause in causes if cause != _trigger(base, base)]
+        if not self._causes.isdisjoint(names):
             return
-        if self._program.run(case, 2 * _allowance(command)).ending != "exited":
+        if self._program.run(case, 2 * _allowance(command)).ending != "exited" and self._is_new(*names):
             self.history.taken[case] = True
-            self._writer.hang(case, control, _trigger(case, base))
+            self._findings.hang(case, control, _trigger(case, base))
 
     def _report_growth(self, case: Case, command: Command) -> None:
         """A program may be slow on a large input. It is a defect when four times the input costs far more."""
@@ -152,9 +140,9 @@ class Triage:
         ):
             if (work := small.cpu_seconds - start) > max(MEASURABLE_SECONDS, start):
                 # A little more than the script asks for, so that a borderline case is left out.
-                large = cost(4 * records, start + (repro.GROWTH + 2) * work)
+                large = cost(4 * records, start + (GROWTH + 2) * work)
                 if large.ending == "busy" and self._is_new(f"growth {case.path}"):
-                    self._writer.growth(replace(case, input=inputs.sized(kind, records)))
+                    self._findings.growth(replace(case, input=inputs.sized(kind, records)), records)
                 return
             records = records * 3 // 2
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cli_sweep import inputs, manual, values
-from cli_sweep.cases import Case, Command, Given
-from cli_sweep.manual import Manual, Parameter
-from cli_sweep.process import Result
-from cli_sweep.values import Role
+from invocations import inputs, manual, values
+from invocations.cases import Case, Command, Given
+from invocations.manual import Manual, Parameter
+from invocations.result import Result
+from invocations.values import Role
 
 INCLUDED = Path("include")
 MAX_SAMPLES = 3

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from toolkit.output import Unit
 
-from cli_sweep.cases import Case, Command
-from cli_sweep.crashes import Crash
-from cli_sweep.process import Result
+from invocations.cases import Case, Command
+from invocations.crashes import Crash
+from invocations.result import Result
 
 _USAGE = re.compile(r"(?im)^[ \t]*usage(:\s*[^\d\s]| of |[ \t\r]*$)")
 _LISTS_OPTION = re.compile(r"(?m)^[ \t]*--?[A-Za-z]")

@@ -5,10 +5,11 @@ import random
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from cli_sweep import inputs, values
-from cli_sweep.inputs import Input
-from cli_sweep.manual import Parameter
+from invocations import inputs, values
+from invocations.inputs import Input
+from invocations.manual import Parameter
 
 PIPED_RECORDS = 3000
 SURROUNDINGS = (
@@ -61,6 +62,18 @@ class Case:
                 self.path[depth : depth + 1]
             )
         return words + [word for each in self.given if not each.parameter.flags for word in each.words(name)]
+
+    def call(self) -> dict[str, Any]:
+        """The arguments of a runner's `run`."""
+        files: dict[str, bytes | None] = {values.FOLDER: None}
+        name, data = (self.input.name, self.input.data()) if self.input else ("", None)
+        if data is not None or (self.input and self.input.is_folder):
+            files[name] = data
+        if data is not None and any(each.value == values.FOLDER for each in self.given):
+            files[f"{values.FOLDER}/{name}"] = data
+        more: dict[str, Any] = {"stdin": data and self.on_stdin and name, "env": dict(self.environment)}
+        more |= {"files": files, "closed_pipe": self.closed_pipe}
+        return {"arguments": self.arguments()} | {key: value for key, value in more.items() if value}
 
     def plus(self, *more: Given) -> "Case":
         """With these added, or in place of what was given for the same parameters."""

@@ -1,0 +1,15 @@
+"""Runs a sweep and its scripts on a simulated app, and on its clean twin."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from toolkit import twins
+
+
+def on_simulator(folder: Path, app: Mapping[str, object], planted: set[tuple[str, str]]) -> int:
+    """The targets are `flawed` and `clean` in the folder."""
+    shutil.copyfile(Path(__file__).with_name("simulator.py"), folder / "device.py")
+    variables = {"PYTHONPATH": str(folder), "PRACTICE_APP": json.dumps(app)}
+    return twins.selfcheck(f"{folder}/flawed", f"{folder}/clean", planted, {"device": True}, variables, 1800)
