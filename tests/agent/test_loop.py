@@ -240,7 +240,7 @@ async def test_the_probe_tells_a_model_that_calls_tools_from_one_that_does_not(a
     async def probed(step):
         with MessagesServer(step) as server:
             settings = agent.settings.model_copy(update={"environ": server.env})
-            return await probe(settings, agent.runtime, agent.image, MODEL)
+            return await probe(settings, agent.start, MODEL)
 
     assert f"{MODEL} called a tool" in await probed(call("echo", word="ready"))
     with pytest.raises(PreludeError, match="called no tool"):

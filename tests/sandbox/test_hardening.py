@@ -68,7 +68,7 @@ async def test_32_bit_code_makes_any_socket_but_a_vsock(sandbox):
 
 
 async def test_the_engine_takes_preludes_own_filter(runtime, engine):
-    runtime.altered.add(engine.image)
+    runtime.images.altered.add(engine.image)
     sandbox = await runtime.start(engine.image, Role.EXEC)
     if sandbox.isolation.level != "gvisor":
         await sandbox.put({"probe.py": File(SOCKET_PROBE.encode())})

@@ -16,7 +16,7 @@ from prelude.errors import InfrastructureError, PreludeError, UsageError
 from prelude.job.events import Events
 from prelude.job.job import Job
 from prelude.job.orders import Order
-from prelude.job.spec import Needs, Resources, SandboxSpec
+from prelude.job.spec import Needs, Resources
 from prelude.project.folder import Project
 from prelude.project.scopes import ScopeFile
 from prelude.role import Role
@@ -120,7 +120,7 @@ class _Examination:
                     order, Resources(DockerRuntime.open), scope, Needs(secrets={SECRET_VARIABLE: secret})
                 )
                 await stack.enter_async_context(job)
-                sandbox, _ = await stack.enter_async_context(job.sandbox(SandboxSpec(Role.DOCTOR, "scope")))
+                sandbox, _ = await stack.enter_async_context(job.bare_sandbox(Role.DOCTOR, "scope"))
                 check.detail = sandbox.isolation.detail
             with self._check("limits"):
                 if missing := sandbox.isolation.lacks:

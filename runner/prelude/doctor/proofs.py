@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from prelude.doctor.witness import Witness
 from prelude.errors import InfrastructureError
 from prelude.job.job import Job
-from prelude.job.spec import SandboxSpec
 from prelude.role import Role
 from prelude.sandbox import Capture, FileError, Sandbox
 from prelude.scope import Scope
@@ -91,7 +90,7 @@ async def scope(rig: Rig) -> str:
 
 async def no_network(rig: Rig) -> str:
     server = rig.servers.readable
-    async with rig.job.sandbox(SandboxSpec(Role.DOCTOR, "nothing")) as (blank, _):
+    async with rig.job.bare_sandbox(Role.DOCTOR, "nothing") as (blank, _):
         said = await rig.sh(f"{DIRECT} {server.url}/blank; echo exit $?", blank)
     _require(not server.saw("/blank"), "A sandbox with no scope reached a server on this machine.")
     _require("exit 7" in said, f"curl did not fail to connect: {said}.")

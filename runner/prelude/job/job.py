@@ -20,7 +20,7 @@ from prelude.job.spec import Needs, Resources, SandboxSpec
 from prelude.project.redaction import Redactor
 from prelude.project.runs import new_run_id
 from prelude.project.scopes import ScopeFile
-from prelude.role import Role
+from prelude.role import Reach, Role
 from prelude.sandbox import Capture, Runtime, Sandbox
 from prelude.scope import Scope, require_sound
 
@@ -178,15 +178,19 @@ class Job:
             stack.callback(self.journal.broken.remove_done_callback, cut_off)
             yield sandbox, gate
 
+    def bare_sandbox(
+        self, role: Role, reach: Reach
+    ) -> contextlib.AbstractAsyncContextManager[tuple[Sandbox, Gate]]:
+        """One that is given nothing of a target."""
+        return self.sandbox(SandboxSpec(role, reach))
+
     @contextlib.asynccontextmanager
     async def agent_sandbox(self, gateway: Handler) -> AsyncIterator[Sandbox]:
         """For a model's loop, which reaches its gateway and nothing else."""
         sockets = {"gateway": lambda _: contextlib.nullcontext(gateway)}
-        async with self.sandbox(SandboxSpec(Role.AGENT, "nothing", image="agent", sockets=sockets)) as (
-            box,
-            _,
-        ):
-            yield box
+        spec = SandboxSpec(Role.AGENT, "nothing", image="agent", sockets=sockets)
+        async with self.sandbox(spec) as (sandbox, _):
+            yield sandbox
 
     async def _environment(self, spec: SandboxSpec, sandbox: Sandbox, gate: Gate) -> dict[str, str]:
         env = {"LANG": "C.UTF-8"}

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from prelude.channel import FrameKind
 from prelude.job.job import Job
 from prelude.job.orders import ExecOrder
-from prelude.job.spec import Needs, Resources, SandboxSpec
+from prelude.job.spec import Needs, Resources
 from prelude.knowledge import skills
 from prelude.role import Role
 from prelude.sandbox import Exit
@@ -25,7 +25,7 @@ class Exec:
         async with self.job as job:
             await job.queue("commands")
             installed = await asyncio.to_thread(skills.installed, job.settings)
-            async with job.sandbox(SandboxSpec(Role.EXEC, "scope")) as (sandbox, gate):
+            async with job.bare_sandbox(Role.EXEC, "scope") as (sandbox, gate):
                 await sandbox.put(installed.for_sandbox(), seal="/skills")
                 job.journal.audit(
                     "command",
