@@ -3,14 +3,17 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 PACKAGES := runner/prelude adapters/prelude_adapters images/device/device.py benchmarks $(dir $(wildcard images/*/*/__init__.py skills/*/lib/*/__init__.py skills/*/scripts/*/*/__init__.py))
 
+# The tests start Prelude hundreds of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo check test images lint verify bench
 
 demo: .venv/.runtime  ## Test the practice shop. It has defects, so Prelude's exit code 1 is success here.
 	@$(BIN)/prelude demo $(ARGS); test $$? -le 1
 
 # DOCKER_HOST leads nowhere, so a test that needs an engine and is not marked fails here.
-check: lint  ## Lint, and run every test that needs no container engine.
-	DOCKER_HOST=unix:///nonexistent/docker.sock $(PYTEST) -m "not engine and not verify" $(ARGS)
+check: lint  ## Lint, and run every quick test that needs no container engine.
+	DOCKER_HOST=unix:///nonexistent/docker.sock $(BIN)/pytest --numprocesses 3 --dist worksteal -m "not (engine or slow or verify)" $(ARGS)
 
 # A selection builds only the images that its tests ask for.
 test: .venv/.dev $(if $(ARGS),,images)  ## Run the tests, those on real containers too.

@@ -15,6 +15,7 @@ os.environ["PATH"] += f":{FOLDER}/root/usr/bin"
 
 @functools.cache
 def provide():
+    FOLDER.parent.mkdir(parents=True, exist_ok=True)
     with open(f"{FOLDER}.lock", "ab") as lock:
         locks.wait_for(lock)
         if not shutil.which("bwrap"):

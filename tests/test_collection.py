@@ -12,7 +12,7 @@ def collected(folder, hash_seed):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "--collect-only", "--quiet", "-m", "", "-p", "no:cacheprovider"],
         cwd=folder,
-        env={**os.environ, "PYTHONHASHSEED": str(hash_seed)},
+        env={**os.environ, "PYTHONHASHSEED": str(hash_seed), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
         check=True,
@@ -20,6 +20,7 @@ def collected(folder, hash_seed):
     return [line for line in done.stdout.splitlines() if "::" in line]
 
 
+@pytest.mark.slow
 def test_no_name_of_a_test_depends_on_the_clock_or_on_chance():
     # Collecting takes seconds, so a timestamp in a gzip or zip header differs between the two.
     root = Path(__file__).parents[1]

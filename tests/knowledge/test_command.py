@@ -11,6 +11,8 @@ from prelude.knowledge import edits, layout
 from tests.command import COMMAND, Prelude
 from tests.knowledge.team import TOOL
 
+pytestmark = pytest.mark.slow
+
 OFFER = [sys.executable, "-c", "from prelude.cli.kb import offer_resolution; offer_resolution()"]
 
 

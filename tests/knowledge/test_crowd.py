@@ -7,12 +7,15 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from prelude.knowledge import layout
 from tests.knowledge.team import Home, git
 
 PROCESSES, HOMES, LESSONS_EACH, KILLS_EACH = 8, 4, 25, 2
 
 
+@pytest.mark.slow
 def test_every_acknowledged_lesson_reaches_main_once_through_kills_and_outages(tmp_path, remote):
     # The homes reach the remote through a link, and an outage is that link's absence.
     (link := tmp_path / "link.git").symlink_to(remote.path)

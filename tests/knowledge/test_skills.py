@@ -2,7 +2,7 @@ import re
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prelude.knowledge import layout, pages
@@ -73,6 +73,7 @@ def test_with_5000_lessons_the_resident_prompt_is_no_larger_and_every_lesson_is_
     assert sorted(shown) == sorted(each.id for each in lessons)
 
 
+@settings(max_examples=30)
 @given(st.text(min_size=1, max_size=60).filter(str.strip), st.sampled_from(["robots", "123", "null", "no"]))
 def test_a_drafted_category_is_valid_whatever_its_words(words, name):
     draft = Draft(description=f"Use {words}", advice=f"{words}\n" * 100 + "x\n" * 900)

@@ -103,6 +103,7 @@ def shop(seen):
 
 
 @pytest.mark.parametrize("tool", ["api-sweep", "api-logic", "security-check"])
+@pytest.mark.slow
 def test_no_tool_follows_an_action_link_or_a_redirect_to_one(serve, sweep, tool):
     api = serve(shop)
     result = sweep(api.url, tool=tool, seconds=15, allowed=["security-check"])
@@ -113,6 +114,7 @@ def test_no_tool_follows_an_action_link_or_a_redirect_to_one(serve, sweep, tool)
     assert {"/item?id=1", "/orders?status=cancelled", "/side", "/hop"} <= asked
 
 
+@pytest.mark.slow
 def test_a_specs_action_is_sent_only_for_the_sweeps_own_objects(serve, sweep):
     ids = itertools.count(500)
 

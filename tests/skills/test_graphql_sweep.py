@@ -8,6 +8,8 @@ from graphql_sweep.oracles import crash_in
 from graphql_sweep.practice import PLANTED, SDL, Garden
 from toolkit.exchange import Ending, Request, Response
 
+pytestmark = pytest.mark.slow
+
 SHOWN_BY_QUERIES = {(where, signature) for where, signature in PLANTED if where.startswith("query")}
 
 

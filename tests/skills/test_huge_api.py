@@ -61,6 +61,7 @@ def named(lines):
 
 
 @pytest.mark.parametrize("tool", ["api-sweep", "api-logic"])
+@pytest.mark.slow
 def test_a_tool_ends_in_time_and_memory_and_accounts_for_every_collection(api, sweep, tool):
     began = time.monotonic()
     result = sweep(api.url, PATHS, seconds=10, tool=tool, max_rps=50, allowed=WRITING)

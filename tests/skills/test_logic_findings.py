@@ -14,6 +14,8 @@ from logic.oracles.lists import orderings
 from logic.oracles.values import same
 from toolkit.twins import compare
 
+pytestmark = pytest.mark.slow
+
 # Within a group, no defect hides another.
 GROUPS = [
     {"emoji", "cents", "reset", "listed", "filter", "key", "private"},

@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ID = [{"in": "path", "name": "id", "schema": {"type": "integer"}}]
 NOTE = {"required": ["text"], "properties": {"id": {"type": "integer"}, "text": {"type": "string"}}}
 BODY = {"requestBody": {"content": {"application/json": {"schema": NOTE}}}}

@@ -9,6 +9,8 @@ from rest.documents import Unreadable, parse
 from rest.mapping import NothingFound, map_api
 from toolkit.errors import OutOfTime, UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def with_body(schema, **rest):
     post = {"requestBody": {"content": {"application/json": {"schema": schema}}}}

@@ -14,6 +14,8 @@ from toolkit.throttle import asked_wait
 
 from tests.command import wait_until
 
+pytestmark = pytest.mark.slow
+
 OPEN = {"/open": {"get": {}}}
 HTML = {"Content-Type": "text/html"}
 KEY = {"credentials": [{"name": "ANN", "variable": "PRELUDE_SECRET_ANN", "header": "X-Key"}]}

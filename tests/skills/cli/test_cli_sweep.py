@@ -13,6 +13,8 @@ from invocations.result import Result
 
 from prelude import shipped
 
+pytestmark = pytest.mark.slow
+
 RUN = shipped.SKILLS / "cli/scripts/cli-sweep/run"
 START = """import os, signal, sys, time
 arguments = sys.argv[1:]

@@ -1,13 +1,6 @@
-import sys
-
 from hypothesis import given
 from hypothesis import strategies as st
-
-from prelude import shipped
-
-sys.path.append(str(shipped.SKILLS / "test-pilot/lib"))
-
-from walks import shorten
+from walks.shortening import shorten
 
 
 @given(st.lists(st.booleans(), max_size=40))
