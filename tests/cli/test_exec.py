@@ -37,4 +37,4 @@ def test_settings_that_cannot_be_read_are_125_and_never_taken_for_the_commands_o
     prelude = new_prelude()
     (prelude.home / "config.json").write_text('{"a":')
     done = prelude.run("exec", "true")
-    assert (done.returncode, "config.json is not valid JSON" in done.stderr) == (125, True)
+    assert (done.returncode, "config.json, line 1, column 6" in done.stderr) == (125, True)
