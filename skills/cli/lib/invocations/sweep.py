@@ -1,13 +1,9 @@
 """The sweep: learns the commands, then varies each in turn, the most telling changes first."""
 
 import json
-import os
 import pathlib
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from typing import TypeVar
 
 from toolkit import checkpoint, output
 from toolkit.errors import OutOfTime, TargetError
@@ -17,8 +13,8 @@ from invocations.cases import Case, Command, Given
 from invocations.manual import Manual
 from invocations.program import Program
 from invocations.triage import Triage
+from invocations.workers import share
 
-WORKERS = max(2, min(4, len(os.sched_getaffinity(0))))
 MAX_DEPTH = 3
 MAX_COMMANDS = 200
 SURVEY_SHARE = 0.5
@@ -28,7 +24,6 @@ AVOIDED = "The sweep leaves alone what asks for a trace or may outlast its run."
 NO_TIME = "The time ran out. Allow more with --max-time."
 
 Path = tuple[str, ...]
-Item = TypeVar("Item")
 
 
 def sweep(program: Program) -> None:
@@ -65,9 +60,7 @@ class Sweep:
                 is_whole, left = self._survey(), list(stages)
                 self._declare()
                 for stage in stages.values() if self._triage.history.starts else ():
-                    _share(
-                        self._try, cases.in_turn([stage(one) for _, one in sorted(self._commands.items())])
-                    )
+                    share(self._try, cases.in_turn([stage(one) for _, one in sorted(self._commands.items())]))
                     del left[0]
                 if is_whole:
                     break
@@ -91,7 +84,7 @@ class Sweep:
                 self._visited.add(path)
 
         while paths:
-            _share(visit, [path for path in paths if path not in self._visited])
+            share(visit, [path for path in paths if path not in self._visited])
             read = [path for path in paths if path in self._pages and len(path) < MAX_DEPTH]
             paths = [(*path, name) for path in read for name in self._pages[path].subcommands]
             for path in paths[MAX_COMMANDS:]:
@@ -239,20 +232,3 @@ class Sweep:
 
 def _sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:].rstrip('.: ')}."
-
-
-def _share(task: Callable[[Item], None], items: Iterable[Item]) -> None:
-    """Run the task on each item, in threads. Not `map`, which would first list every pair of options."""
-    source, lock = iter(items), threading.Lock()
-
-    def work() -> None:
-        while True:
-            with lock:
-                item = next(source, None)
-            if item is None:
-                return
-            task(item)
-
-    with ThreadPoolExecutor(WORKERS) as pool:
-        for worker in [pool.submit(work) for _ in range(WORKERS)]:
-            worker.result()

@@ -15,6 +15,7 @@ from invocations.history import History
 from invocations.inputs import Input
 from invocations.program import CPU_SECONDS, Program
 from invocations.result import Result
+from invocations.workers import wait_for_earlier
 
 MAX_FINDINGS = 40
 SLOWER_THAN_BASE = 10
@@ -72,6 +73,8 @@ class Triage:
         return new
 
     def _report_crash(self, case: Case, crash: Crash, command: Command | None) -> None:
+        if self._causes.isdisjoint({crash.signature, crash.place}):
+            wait_for_earlier()
         if self._causes & {crash.signature, crash.place}:
             return
         if crash.is_the_sandboxs:

@@ -15,7 +15,7 @@ TARGET = os.environ["PRELUDE_TARGET"]
 
 
 class DeviceError(Exception):
-    lost = True
+    lost = TARGET.startswith("http")
 
 
 class _App:

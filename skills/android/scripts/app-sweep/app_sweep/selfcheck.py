@@ -49,6 +49,7 @@ def main() -> int:
     app = {"screens": SCREENS, "faults": FAULTS, "hang": "a stuck main thread", "has_home": True}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "AndroidManifest.xml").write_text(MANIFEST)
-        subprocess.run(["build-apk", folder, f"{folder}/flawed"], check=True, capture_output=True)
-        shutil.copy(f"{folder}/flawed", f"{folder}/clean")
+        subprocess.run(["build-apk", folder, f"{folder}/app.apk"], check=True, capture_output=True)
+        for twin in ("flawed", "clean"):
+            shutil.copy(f"{folder}/app.apk", f"{folder}/{twin}")
         return on_simulator(Path(folder), app, {("example.practice", cause) for cause in FAULTS.values()})
