@@ -2,9 +2,12 @@
 
 import ast
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+from toolkit import output
 from toolkit.finished import Finished
 
 from prelude import shipped
@@ -57,3 +60,14 @@ def test_finished_work_outlasts_a_kill_in_the_middle_of_a_line_and_not_a_fresh_s
 
     assert Finished(file, resume=True).earlier == {"one": [1], "three": None}
     assert "one" not in Finished(file, resume=False)
+
+
+def test_a_long_line_is_written_whole_after_another_program_has_unblocked_the_stream(monkeypatch):
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    with ThreadPoolExecutor(1) as pool, open(reading) as received:
+        line = pool.submit(received.readline)
+        with open(writing, "w") as stream:
+            monkeypatch.setattr(sys, "stderr", stream)
+            output.progress({"note": "x" * 2_000_000})
+        assert len(json.loads(line.result())["note"]) == 2_000_000

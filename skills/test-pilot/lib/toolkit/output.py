@@ -1,9 +1,12 @@
 """What the host reads: findings on stdout, progress on stderr, and the tool's page in the notes."""
 
+import io
 import json
+import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TextIO
@@ -107,4 +110,7 @@ def close(last_words: str | None) -> None:
 
 def _write(stream: TextIO, text: str) -> None:
     with _lock:
+        # Playwright's driver shares the stream and unblocks it, after which a long line would be cut.
+        with suppress(io.UnsupportedOperation):
+            os.set_blocking(stream.fileno(), True)
         print(text, file=stream, flush=True)

@@ -20,13 +20,13 @@ from toolkit.scope import Load
 from load_steps.checks import own_time
 from load_steps.findings import Read
 from load_steps.history import History, Record, slowdown_limit
-from load_steps.wrk import Failures, Step, ladder, measure
+from load_steps.wrk import WINDOW, Failures, Step, ladder, measure
 
 _MOST_READS = 3
 _MOST_TRIED = 20
 _CROWD = 12
 _LONGEST_STEP = 5
-_AROUND_A_READ = 3.5  # seconds for single requests, for starting wrk and for a script
+_AROUND_A_READ = 4.5  # seconds for single requests, for starting wrk and for a script
 
 
 def fits(job: Job) -> Load:
@@ -109,6 +109,7 @@ class _LoadTest:
         own = own_time(client, read.request, read.usual)
         limit = slowdown_limit(earlier.own_ms) if earlier else own
         slower = bool(earlier and own > limit and read.is_slower(earlier.own_ms, own, limit))
+        time.sleep(WINDOW)  # or the first step would wait behind the requests so far
         steps: list[Step] = []
         gap, failures = None, Failures()
         for connections, pause in self._ladder:

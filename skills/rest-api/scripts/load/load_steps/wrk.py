@@ -10,7 +10,7 @@ from toolkit.client import Client
 from toolkit.proof import Inconclusive
 
 _LADDER = (1, 4, 16, 32)
-_WINDOW = 1.15  # the proxy's second, and a margin
+WINDOW = 1.15  # the proxy's second, and a margin
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def ladder(max_rps: float) -> list[tuple[int, int]]:
 def _pause_ms(connections: int, max_rps: float) -> int:
     """Between a connection's requests, so that no window of the proxy's holds more than the limit."""
     each = max_rps / connections
-    return math.ceil(1000 * _WINDOW / max(math.floor(each) - 1, min(each, 1) / 2))
+    return math.ceil(1000 * WINDOW / max(math.floor(each) - 1, min(each, 1) / 2))
 
 
 def measure(client: Client, path: str, connections: int, seconds: int, pause: int) -> tuple[Step, Failures]:
