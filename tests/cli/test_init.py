@@ -35,6 +35,7 @@ def test_at_a_terminal_it_asks_and_grants_only_what_was_answered(fresh):
         "delete": "",
         "security": "n",
         "production": "y",
+        "Login (": "",
         "in git": "y",
     }.items():
         terminal.answer(question, reply)

@@ -8,17 +8,25 @@ from prelude.project import reach
 from prelude.project.coverage import Declared
 from prelude.role import Role
 from prelude.scope import Scope, parse_url
+from prelude.signin.saved import State
+from prelude.signin.sign_ins import SignIns
+from prelude.signin.store import Store
 from prelude.traffic import Patience, Watch, http_units
 from tests.traffic.shop import SECRETS
 
 
 class Job:
-    def __init__(self, settings, url, credentials=(), secrets=SECRETS, saved=b"", **entry):
+    def __init__(self, settings, url, credentials=(), secrets=SECRETS, saved=None, **entry):
         target = {"host": url, "allowed": ["functional", "destructive"], **entry}
         self.scope = Scope.model_validate(
             {"targets": [target], "credentials": credentials, "limits": {"max_rps": 1000}}
         )
         self.url, self.vault = url, Vault(self.scope, secrets)
+        self.sign_ins = SignIns(
+            self.scope, self.vault, secrets, Store(settings.home), lambda role: Gate(self.egress, role)
+        )
+        if saved:
+            self.sign_ins.add_saved(State.model_validate_json(saved))
         self.egress = Egress(
             self.scope,
             dialer=Dialer(self.scope, settings, {}),
@@ -26,9 +34,9 @@ class Job:
             limiter=RateLimiter(),
             approve_production=None,
             observe=self._observe,
+            sessions=self.sign_ins,
         )
         self.patience = Patience(answer=10, recovery=0)
-        self._saved = saved
         self.restart()
 
     def restart(self):
@@ -38,7 +46,7 @@ class Job:
             return Gate(self.egress, role, hold_writes=True, keep=True)
 
         address = parse_url(self.url)
-        self.watch = Watch(address, self.scope, self.vault.environment, self._saved, gate, self.patience)
+        self.watch = Watch(address, self.scope, self.vault.environment, self.sign_ins, gate, self.patience)
 
     def _observe(self, exchange):
         if exchange.role not in (Role.HEALTH, Role.POSITIVE_CONTROL):

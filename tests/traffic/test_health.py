@@ -138,7 +138,7 @@ async def test_a_session_that_ended_is_a_fault_only_when_its_user_cannot_sign_in
 @pytest.mark.parametrize(("password", "reasons"), [("right-password", 0), ("wrong-password", 1)])
 async def test_a_wrong_password_never_worked(job, serve, password, reasons):
     _, run = await signed_in(job, serve, password)
-    found = await run.watch.credentials.never_worked(saved=False)
+    found = await run.watch.credentials.never_worked()
     assert len(found) == reasons
     assert all("ANN never worked: its sign-in answered with a sign-in page" in each for each in found)
 
@@ -149,7 +149,7 @@ async def test_a_saved_session_that_is_stale_never_worked(job, serve, fresh):
     site.sessions = {"sid=saved"} if fresh else set()
     run = job(serve(site).url, saved=json.dumps({"cookies": [{"name": "sid", "value": "saved"}]}).encode())
     await run.send("/home", headers={"Cookie": "sid=saved"})
-    found = await run.watch.credentials.never_worked(saved=True)
+    found = await run.watch.credentials.never_worked()
     assert ["The saved session never worked" in each for each in found] == ([] if fresh else [True])
 
 
@@ -160,7 +160,7 @@ async def test_a_wrong_token_is_found_even_where_no_tool_sent_it(shop, used, rig
     target.tokens["BOB"] += "" if right else "-new"
     for request in [("/me", "ALICE"), *[("/health", "BOB"), LEAK] * used]:
         await run.send(*request)
-    found = await run.watch.credentials.never_worked(saved=False)
+    found = await run.watch.credentials.never_worked()
     assert ["BOB never worked" in each for each in found] == ([] if right else [True])
 
 

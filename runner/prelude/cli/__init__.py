@@ -11,6 +11,7 @@ from prelude.cli.doctor import doctor
 from prelude.cli.images import images
 from prelude.cli.init import init
 from prelude.cli.kb import kb
+from prelude.cli.login import login
 from prelude.cli.mcp import mcp
 from prelude.cli.scope import scope
 from prelude.errors import PreludeError
@@ -33,6 +34,7 @@ for command in (
     testing.demo,
     testing.resume,
     init,
+    login,
     findings.export,
     findings.accept,
     upkeep.clean,

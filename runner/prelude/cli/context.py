@@ -71,9 +71,16 @@ def confirm_scope(found: "ScopeFile", heading: str) -> bool:
 
 def ask_for_secrets(scope: "ScopeFile") -> None:
     """At a terminal, a secret that the environment lacks is typed unseen, for this command only."""
-    for credential in scope.scope.credentials if has_terminal() else ():
-        if not os.environ.get(credential.variable):
-            os.environ[credential.variable] = click.prompt(credential.variable, hide_input=True, err=True)
+    for variable in scope.scope.variables if has_terminal() else ():
+        if not os.environ.get(variable):
+            os.environ[variable] = click.prompt(variable, hide_input=True, err=True)
+
+
+def locate_certificates(scope: "ScopeFile") -> None:
+    """The daemon works in another folder."""
+    for variable in filter(None, (each.client_certificate for each in scope.scope.targets)):
+        if os.path.isfile(os.environ.get(variable, "")):
+            os.environ[variable] = os.path.abspath(os.environ[variable])
 
 
 def target(text: str) -> str:
@@ -93,6 +100,8 @@ def order(
     """The part that every order to the daemon has."""
     if scope and attended:
         ask_for_secrets(scope)
+    if scope:
+        locate_certificates(scope)
     if approval_timeout is None:
         approval_timeout = APPROVAL_SECONDS_AT_A_TERMINAL if attended else 0
     return {

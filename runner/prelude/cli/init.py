@@ -1,6 +1,7 @@
 """`prelude init`: sets a project up, by questions at a terminal or by flags."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,8 @@ TEST_TYPES = {
 @click.option(
     "--production", is_flag=True, help="The targets are production: each run asks before it writes."
 )
+@click.option("--login", metavar="URL", help="The form or endpoint that takes a test account's password.")
+@click.option("--user", "users", multiple=True, metavar="NAME", help="An account that signs in at --login.")
 @click.option(
     "--versioned/--not-versioned",
     default=None,
@@ -41,6 +44,8 @@ def init(
     targets: tuple[str, ...],
     allow: tuple[str, ...],
     production: bool,
+    login: str | None,
+    users: tuple[str, ...],
     versioned: bool | None,
     model: str | None,
 ) -> None:
@@ -51,18 +56,23 @@ def init(
     \b
       prelude init
       prelude init --target localhost:8000 --allow functional --versioned
+      prelude init --target localhost:8000 --login http://localhost:8000/login --user ann
     """
     from prelude.project import agents_file, versioning
     from prelude.project.redaction import Redactor
 
-    if (allow or production) and not targets:
-        raise UsageError("--allow and --production need a --target.")
+    if (allow or production or login) and not targets:
+        raise UsageError("--allow, --production and --login need a --target.")
+    if bool(login) != bool(users):
+        raise UsageError("--login and --user go together.")
     project, config = context.project(), context.settings().config
     asking = context.has_terminal() and not (targets or model or versioned is not None)
     entries = [_entry(host, allow, production) for host in targets]
     if asking and not project.scope_path.exists():
         entries = _ask_for_target()
-    done = _write_scope(project, entries) if entries else []
+        login, users = _ask_for_login() if entries else (None, ())
+    credentials = [_credential(login, user) for user in users] if login else []
+    done = _write_scope(project, entries, credentials) if entries else []
     identity = project.create()
     first = identity.versioned is None
     if asking and first:
@@ -81,6 +91,9 @@ def init(
     if model and model != config.model:
         done.append(_write_model(model))
     click.echo("\n".join(done) or "Already set up.")
+    if credentials:
+        variables = " and ".join(f"PRELUDE_SECRET_{each['name']}" for each in credentials)
+        click.echo(f"Put each password in {variables}, and try it with: prelude scope check --login")
     if entries and "://" in (host := str(entries[0]["host"])):
         click.echo(f"Next: prelude test {one_line(host)}")
     elif not project.scope_path.exists():
@@ -90,6 +103,27 @@ def init(
 def _entry(host: str, allow: Sequence[str], production: bool) -> dict[str, object]:
     more = {"allowed": [each for each in TEST_TYPES if each in allow], "envs": ["production"] * production}
     return {"host": host.strip()} | {key: value for key, value in more.items() if value}
+
+
+def _credential(url: str, user: str) -> dict[str, object]:
+    name = re.sub(r"[^A-Z0-9]+", "_", user.partition("@")[0].upper()).strip("_")
+    name = name if name[:1].isalpha() else f"USER_{name}".rstrip("_")
+    return {"name": name, "login": {"url": url.strip(), "user": user.strip(), "field": "password"}}
+
+
+def _ask_for_login() -> tuple[str | None, tuple[str, ...]]:
+    from prelude.scope.fields import plain_url
+
+    while True:
+        click.echo("If it needs a login, which URL takes the password? Such as http://localhost:8000/login.")
+        if not (url := click.prompt("Login (empty to skip)", default="", show_default=False).strip()):
+            return None, ()
+        try:
+            plain_url(url)
+        except ValueError as error:
+            click.echo(f"That address: {one_line(str(error), 500)}.")
+        else:
+            return url, (click.prompt("A test account's user name"),)
 
 
 def _ask_for_target() -> list[dict[str, object]]:
@@ -108,23 +142,26 @@ def _ask_for_target() -> list[dict[str, object]]:
     return [_entry(host, allow, bool(allow) and click.confirm("Is it production?"))]
 
 
-def _write_scope(project: "Project", entries: list[dict[str, object]]) -> list[str]:
+def _write_scope(
+    project: "Project", entries: list[dict[str, object]], credentials: list[dict[str, object]]
+) -> list[str]:
     """A scope that exists may be a stranger's, so it is neither changed nor trusted."""
     from prelude import storage
     from prelude.project import scopes
     from prelude.scope import describe, parse_scope
 
-    content = json.dumps({"targets": entries}, indent=2, ensure_ascii=False).encode() + b"\n"
-    wanted = parse_scope(content, "--target")
+    lists = {"targets": entries} | ({"credentials": credentials} if credentials else {})
+    content = json.dumps(lists, indent=2, ensure_ascii=False).encode() + b"\n"
+    wanted = parse_scope(content, "--target or --login" if credentials else "--target")
     if project.scope_path.exists():
-        present = scopes.read_scope(project.scope_path).scope.targets
-        if missing := [
-            each for each, target in zip(entries, wanted.targets, strict=True) if target not in present
-        ]:
-            raise UsageError(
-                f'{project.scope_path} exists, and init does not change it. Put this in its "targets", '
-                "then run `prelude scope trust`:\n  " + ",\n  ".join(map(json.dumps, missing))
-            )
+        present = scopes.read_scope(project.scope_path).scope
+        for key, written in lists.items():
+            pairs = zip(written, getattr(wanted, key), strict=True)
+            if missing := [each for each, read in pairs if read not in getattr(present, key)]:
+                raise UsageError(
+                    f'{project.scope_path} exists, and init does not change it. Put this in its "{key}", '
+                    "then run `prelude scope trust`:\n  " + ",\n  ".join(map(json.dumps, missing))
+                )
         return []
     project.create()
     storage.write_atomically(project.path("scope.json"), content)

@@ -65,7 +65,7 @@ def answer(event: QuestionsAsked) -> None:
             reply: dict[str, object] = {"answers": answers}
             if click.confirm("Edit the scope before it freezes?", err=True) and (scope := _edit_scope(event)):
                 context.ask_for_secrets(scope)
-                names = {each.variable for each in scope.scope.credentials} & os.environ.keys()
+                names = set(scope.scope.variables) & os.environ.keys()
                 reply |= {
                     "scope": context.as_sent(scope),
                     "secrets": {name: os.environ[name] for name in names},

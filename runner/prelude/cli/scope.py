@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from prelude.cli import context
+from prelude.cli.login import try_credentials
 from prelude.errors import UsageError
 from prelude.text import one_line, printable
 
@@ -29,15 +30,21 @@ def scope() -> None:
     "--scope", "path", type=click.Path(path_type=Path), help="A file other than the project's scope."
 )
 @click.option("--load", is_flag=True, help="Judge the request as part of a load test that starts now.")
-def check(method: str | None, url: str | None, path: Path | None, load: bool) -> None:
-    """Explain the scope, or give its verdict on METHOD URL. Nothing is sent or looked up.
+@click.option(
+    "--login", is_flag=True, help="Try each credential, on URL if you give one. This sends requests."
+)
+def check(method: str | None, url: str | None, path: Path | None, load: bool, login: bool) -> None:
+    """Explain the scope, or give its verdict on METHOD URL. Nothing is sent, except with --login.
 
-    Exits 0 when allowed, 1 when refused, and 2 on a bad file.
+    Exits 0 when allowed, 1 when refused or when a credential fails, and 2 on a bad file.
     """
     from prelude.policy import read_policy
     from prelude.project import scopes
     from prelude.scope import describe
 
+    if login:
+        # Only a scope that the user named or trusts may send a password anywhere.
+        sys.exit(0 if try_credentials(context.scope_file(path) or _project_scope(), url or method) else 1)
     if (method or load) and not url:
         raise UsageError("Give a method and a URL, as in: prelude scope check GET https://shop.example/")
     scope_file = scopes.read_scope(path) if path else _project_scope()

@@ -7,21 +7,26 @@ straight to a name, which it labels. A label is only a claim, and is judged like
 import asyncio
 import contextlib
 import re
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from prelude.channel import Stream, splice
+from prelude.egress.credentials import Vault
 from prelude.egress.dialer import Upstream
 from prelude.egress.http import Malformed, RequestHead, parse_request
 from prelude.egress.outcomes import Denied, Exchange, Failure, Refusal
 from prelude.egress.policy import Gate
 from prelude.egress.reading import Body, Reader
 from prelude.egress.relay import Relay
+from prelude.egress.sessions import Stale, Ticket
 from prelude.egress.tls import Tls
 from prelude.egress.uploads import Upload
 from prelude.scope import (
     BadUrl,
     Refused,
     Request,
+    Scope,
     Url,
     is_loopback,
     judge_tunnel,
@@ -34,6 +39,7 @@ TLS_HANDSHAKE = b"\x16"
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 # How long a connection to a refused host may stay silent, as a client of MySQL would for ever.
 SILENCE_SECONDS = 2.0
+NOTICEABLE_SECONDS = 0.02
 _LIKE_HTTP = re.compile(rb"[A-Za-z-]*(?: |\Z)")
 
 
@@ -74,8 +80,9 @@ async def serve(gate: Gate, stream: Stream) -> None:
 
 
 class Connection:
-    def __init__(self, gate: Gate, client: Reader) -> None:
-        self._gate, self._client = gate, client
+    def __init__(self, gate: Gate, client: Reader, *, verbatim: bool = False) -> None:
+        """`verbatim` is for the host's own sign-in: nothing is swapped or hidden, and no body is kept."""
+        self._gate, self._client, self._verbatim = gate, client, verbatim
         self._tunnel: Tunnel | None = None
         # One connection out for each connection in, so that a target sees what it would see directly.
         self._upstream: Upstream | None = None
@@ -183,7 +190,10 @@ class Connection:
         body = Body(self._client, head.framing)
         with self._gate.exchange() as exchange, contextlib.closing(Upload(self._gate.egress.room)) as upload:
             exchange.method, exchange.url, exchange.request_headers = head.method, url, list(head.headers)
-            relay = Relay(self._gate.vault, self._client, head, body, url, exchange)
+            vault = self._gate.vault
+            if self._verbatim:
+                vault, exchange.keeps = Vault(Scope.empty(), {}), 0
+            relay = Relay(vault, self._client, head, body, url, exchange)
             try:
                 return await self._admit_and_relay(relay, head, url, exchange, upload)
             except (Malformed, BadUrl) as error:
@@ -215,8 +225,27 @@ class Connection:
         if head.method == "POST" and readings[0].body is None and self._gate.heeds_overrides(readings):
             await relay.read_first(upload)
             readings = relay.readings()
+        tickets: Sequence[Ticket] = ()
+        if (sessions := self._gate.egress.sessions) and not self._verbatim:
+            # A request that the scope refuses is no reason to sign in.
+            self._gate.judge(readings)
+            # Signing in takes places at the rate limit, so it cannot wait until this request holds one.
+            with _as_waiting(exchange):
+                tickets = await sessions.tickets(self._gate, url, head, relay.whole_body)
+        while True:
+            try:
+                return await self._relay(relay.copy() if tickets else relay, readings, tickets, exchange)
+            except Stale as stale:
+                self.drop_upstream()
+                with _as_waiting(exchange):
+                    await stale.ticket.renew()
+
+    async def _relay(
+        self, relay: Relay, readings: Sequence[Request], tickets: Sequence[Ticket], exchange: Exchange
+    ) -> bool:
+        url = readings[0].url
         async with self._gate.admit(readings, exchange, self._client.ended) as allowed:
-            relay.add_credentials()
+            relay.add_credentials(tickets)
             # Entries for one origin may differ in the CA and the addresses that they accept.
             route = (url.origin, allowed.entry)
             # Once the client has stopped sending, the target may have been told so.
@@ -233,6 +262,17 @@ class Connection:
             exchange.method, exchange.url = method, url
             await self._gate.deny(exchange, denied)
         await self._client.write(denied.response(head_only=False, close=True))
+
+
+@contextlib.contextmanager
+def _as_waiting(exchange: Exchange) -> Iterator[None]:
+    """A tool must not take the time of a sign-in for a slow target."""
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        if (seconds := time.monotonic() - started) > NOTICEABLE_SECONDS:
+            exchange.waited += seconds
 
 
 def _named_host(head: RequestHead, port: int) -> tuple[str, int] | None:

@@ -54,15 +54,49 @@ class Vault:
     def __init__(self, scope: Scope, environ: Mapping[str, str], ending: str = USUAL_ENDING) -> None:
         """Only a placeholder with this `ending` is swapped."""
         self._ending = ending
-        self.values = {each.variable: _value(each, environ) for each in scope.credentials}
-        self._hidden = [each for each in scope.credentials if not each.expose]
-        self.environment = self.values | {each.variable: self._placeholder(each) for each in self._hidden}
+        self._scope = scope
+        self.values = {each.variable: _value(each, environ) for each in scope.credentials if each.has_secret}
+        self._hidden = [each for each in scope.credentials if each.has_secret and not each.expose]
+        self.environment = {
+            each.variable: self.values[each.variable] if each.expose else self.placeholder(each.name)
+            for each in scope.credentials
+        }
         """What a sandbox sees."""
         self.echoes = Echoes()
         self._pairs: set[bytes] = set()
+        self._twins: list[Vault] = []
+        self._issued: dict[str, tuple[str, str | None]] = {}
         for each in self._hidden:
             for spelling in spellings(self.values[each.variable]):
-                self.echoes.add(spelling.encode(), self._placeholder(each).encode())
+                self.echoes.add(spelling.encode(), self.placeholder(each.name).encode())
+
+    def twin(self, ending: str) -> "Vault":
+        """One with other placeholders, which hides all that this one does, now and later."""
+        self._twins.append(twin := Vault(self._scope, self.values, ending))
+        for value, (name, alias) in self._issued.items():
+            twin.hide(value, name, alias)
+        return twin
+
+    def placeholder(self, name: str) -> str:
+        return f"prelude-{name}-{self._ending}"
+
+    def hide(self, value: str, name: str, alias: str | None = None) -> None:
+        """Have a token that a target issued come back as `alias`, or else as the placeholder of `name`."""
+        if value not in self._issued and value not in self.values.values():
+            self._issued[value] = name, alias
+            for spelling in spellings(value):
+                self.echoes.add(spelling.encode(), (alias or self.placeholder(name)).encode())
+            for twin in self._twins:
+                twin.hide(value, name, alias)
+
+    def forget(self, value: str) -> None:
+        """For one that is long out of use, since every answer is searched for each."""
+        if value in self._issued:
+            name, alias = self._issued.pop(value)
+            for spelling in spellings(value):
+                self.echoes.remove(spelling.encode(), (alias or self.placeholder(name)).encode())
+            for twin in self._twins:
+                twin.forget(value)
 
     def swap_in(self, url: Url, head: RequestHead, body: bytes | None) -> bytes | None:
         """Put values in place of placeholders, in `head` and in the returned body."""
@@ -76,19 +110,13 @@ class Vault:
                 ]
             if body and head.method == "POST" and credential.logs_in_at(url):
                 body = self._in_login(credential, b"".join(head.tokens(b"content-type")), body)
-            if (head.headers, body) != before and not credential.may_travel_to(url):
-                raise Refusal(
-                    "credential-over-http",
-                    f"{credential.name} would cross the network unencrypted. "
-                    'Use https, or set "allow_http": true on the credential.',
-                )
+            if (head.headers, body) != before:
+                require_encryption(credential, url)
         return body
 
-    def _placeholder(self, credential: Credential) -> str:
-        return f"prelude-{credential.name}-{self._ending}"
-
     def _in_header(self, credential: Credential, header: bytes) -> bytes:
-        placeholder, value = self._placeholder(credential).encode(), self.values[credential.variable].encode()
+        placeholder = self.placeholder(credential.name).encode()
+        value = self.values[credential.variable].encode()
         scheme, _, encoded = header.partition(b" ")
         if scheme.lower() == b"basic":
             with contextlib.suppress(binascii.Error):
@@ -108,7 +136,7 @@ class Vault:
         assert credential.login
         field, placeholder, value = (
             credential.login.field,
-            self._placeholder(credential),
+            self.placeholder(credential.name),
             self.values[credential.variable],
         )
         if content_type.startswith(b"application/x-www-form-urlencoded"):
@@ -128,6 +156,15 @@ class Vault:
                     holder[key] = value
                     return json.dumps(document).encode()
         return body
+
+
+def require_encryption(credential: Credential, url: Url) -> None:
+    if not credential.may_travel_to(url):
+        raise Refusal(
+            "credential-over-http",
+            f"{credential.name} would cross the network unencrypted. "
+            'Use https, or set "allow_http": true on the credential.',
+        )
 
 
 def _value(credential: Credential, environ: Mapping[str, str]) -> str:

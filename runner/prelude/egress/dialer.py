@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from prelude.channel import Duplex, Socket
+from prelude.egress.certificates import ClientCertificate
 from prelude.egress.corporate import CorporateProxy
 from prelude.egress.outcomes import Failure, Refusal
 from prelude.egress.reading import Reader
@@ -64,6 +65,8 @@ class Dialer:
         self._corporate = CorporateProxy.configured(settings)
         self._seen_public: set[str] = set()
         self._context = functools.cache(self._make_context)
+        named = {each.client_certificate for each in scope.targets if each.client_certificate}
+        self._certificates = {name: ClientCertificate.read(name, settings.environ) for name in named}
 
     async def survey(self) -> None:
         """Note which of the scope's names are public as the run begins. They may not turn private."""
@@ -92,9 +95,7 @@ class Dialer:
                 if via and url.scheme != "http":
                     link, via = await via.tunnel(link, url), None
                 if url.scheme == "https":
-                    link = await Tls.start(
-                        link, self._context(allowed.entry.ca_file if allowed.entry else None), url.host
-                    )
+                    link = await Tls.start(link, self._context_for(allowed.entry), url.host)
         except BaseException as error:
             link.close()
             if isinstance(error, OSError):
@@ -131,7 +132,10 @@ class Dialer:
             url, [functools.partial(self._network.connect, each, port) for each in addresses[:4]]
         )
 
-    def _make_context(self, ca_file: str | None) -> ssl.SSLContext:
+    def _context_for(self, entry: Target | None) -> ssl.SSLContext:
+        return self._context(entry.ca_file, entry.client_certificate) if entry else self._context(None, None)
+
+    def _make_context(self, ca_file: str | None, certificate: str | None) -> ssl.SSLContext:
         if ca_file:
             context = ssl.create_default_context(cadata=self._authorities[ca_file])
         else:
@@ -139,6 +143,8 @@ class Dialer:
         # The same on every Python: a `ca_file` may hold an intermediate, and a private CA is seldom strict.
         context.verify_flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
         context.set_alpn_protocols(["http/1.1"])
+        if certificate:
+            self._certificates[certificate].load_into(context)
         return context
 
 

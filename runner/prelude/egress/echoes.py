@@ -32,26 +32,30 @@ class Echoes:
 
     def __init__(self) -> None:
         self._replacements: dict[bytes, bytes] = {}
-        self._pattern = re.compile(b"(?!)")
 
     def __len__(self) -> int:
         return len(self._replacements)
 
     def add(self, secret: bytes, replacement: bytes) -> None:
-        if secret not in self._replacements:
-            self._replacements[secret] = replacement
-            self._pattern = re.compile(
-                b"|".join(map(_search_for, sorted(self._replacements, key=len, reverse=True)))
-            )
+        self._replacements.setdefault(secret, replacement)
+
+    def remove(self, secret: bytes, replacement: bytes) -> None:
+        if self._replacements.get(secret) == replacement:
+            del self._replacements[secret]
+
+    def _pattern(self, data: bytes) -> re.Pattern[bytes]:
+        """Of the secrets that are in `data`. Tokens come and go too often for one pattern of all."""
+        present = sorted((each for each in self._replacements if each in data), key=len, reverse=True)
+        return re.compile(b"|".join(map(_search_for, present)) or rb"\A(?!)")
 
     def replace(self, data: bytes) -> bytes:
         if not self._replacements:
             return data
-        return self._pattern.sub(lambda match: self._replacements[match[0]], data)
+        return self._pattern(data).sub(lambda match: self._replacements[match[0]], data)
 
     def mask(self, data: bytes) -> bytes:
         """For WebSocket frames, whose length is already sent."""
-        return self._pattern.sub(lambda match: b"*" * len(match[0]), data)
+        return self._pattern(data).sub(lambda match: b"*" * len(match[0]), data)
 
     def unfinished(self, data: bytes) -> int:
         """Where a tail begins that the next piece could complete into a secret."""
@@ -62,7 +66,7 @@ class Echoes:
                 at = data.find(secret[0], at + 1, start)
             start = start if at == -1 else at
         # A whole secret may itself end in the start of another, and must not be cut in two.
-        crossing = (match.start() for match in self._pattern.finditer(data) if match.end() > start)
+        crossing = (match.start() for match in self._pattern(data).finditer(data) if match.end() > start)
         return min(start, next(crossing, start))
 
 
@@ -118,3 +122,11 @@ class Scrubber:
             data = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail
             if not data and (self._inflater.eof or len(piece) < PIECE_BYTES):
                 return
+
+
+def inflated(head: Head, body: bytes) -> bytes:
+    """The start of a body without its coding, or nothing where that is corrupt. Raises `Failure`."""
+    try:
+        return next(Scrubber(Echoes(), head).feed(body), b"") if body else b""
+    except zlib.error:
+        return b""

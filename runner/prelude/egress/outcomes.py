@@ -68,7 +68,7 @@ class Exchange:
     response_headers: Headers = field(default_factory=list)
     started: float = field(default_factory=time.time)
     waited: float = 0.0
-    """Seconds at the rate limit."""
+    """Seconds at the rate limit, and for the host to sign in."""
     seconds: float = 0.0
     received: int = 0
     load: bool = False

@@ -14,6 +14,7 @@ from prelude.egress.credentials import Vault
 from prelude.egress.dialer import Dialer
 from prelude.egress.outcomes import Denied, Exchange, Failure, Refusal
 from prelude.egress.rate import Lane, RateLimiter
+from prelude.egress.sessions import Sessions
 from prelude.egress.uploads import Room
 from prelude.role import Role
 from prelude.scope import Allowed, Refused, Request, Scope, Url, is_loopback, judge
@@ -39,8 +40,9 @@ class Egress:
         approve_production: Callable[[], Awaitable[bool]],
         observe: Callable[[Exchange], None],
         authority: Authority | None = None,
+        sessions: Sessions | None = None,
     ) -> None:
-        self.scope, self.dialer, self.vault = scope, dialer, vault
+        self.scope, self.dialer, self.vault, self.sessions = scope, dialer, vault, sessions
         self.approve_production, self.observe = approve_production, observe
         self.authority = authority or Authority()
         self.room = Room()
@@ -165,7 +167,7 @@ class Gate:
 
         `requests` is every reading of one request, the literal one first. All must be allowed.
         """
-        allowed = self._judge(requests)
+        allowed = self.judge(requests)
         if allowed.production:
             if not await self._approved():
                 raise Refusal(
@@ -173,7 +175,7 @@ class Gate:
                     "More than reading on production needs a person's approval in each run: "
                     "`--approve production`, or `prelude approve` within `--approval-timeout`.",
                 )
-            allowed = self._judge(requests)
+            allowed = self.judge(requests)
         if allowed.writes and self._hold_writes:
             self.note_write()
             raise ConnectionAbortedError("this sandbox may only read")
@@ -182,7 +184,7 @@ class Gate:
             await _wait_in(lane, exchange, client_ended)
         try:
             # A window may have closed during the wait.
-            yield self._judge(requests) if queued else allowed
+            yield self.judge(requests) if queued else allowed
         finally:
             lane.leave()
 
@@ -199,7 +201,7 @@ class Gate:
         def recheck() -> None:
             nonlocal timer
             try:
-                self._judge(requests)
+                self.judge(requests)
                 timer = loop.call_later(RECHECK_SECONDS, recheck)
             except Refusal as refusal:
                 carrying.cancel()
@@ -215,10 +217,10 @@ class Gate:
 
     def heeds_overrides(self, requests: Sequence[Request]) -> bool:
         """Whether a `_method` in a POST's body could change the verdict. Raises if it is refused anyway."""
-        literal = self._judge(requests)
+        literal = self.judge(requests)
         worst = [dataclasses.replace(each, overrides=(*each.overrides, "PUT", "DELETE")) for each in requests]
         try:
-            return self._judge(worst) != literal
+            return self.judge(worst) != literal
         except Refusal:
             return True
 
@@ -229,7 +231,7 @@ class Gate:
         except Exception:
             return False
 
-    def _judge(self, requests: Sequence[Request]) -> Allowed:
+    def judge(self, requests: Sequence[Request]) -> Allowed:
         now, verdicts = datetime.now(UTC), []
         for request in requests:
             if self._load_commands:
@@ -270,4 +272,4 @@ async def _wait_in(lane: Lane, exchange: Exchange, client_ended: asyncio.Future[
     finally:
         waiting = False
         client_ended.remove_done_callback(give_up)
-        exchange.waited = time.monotonic() - started
+        exchange.waited += time.monotonic() - started

@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
+import copy
 import dataclasses
 import re
 import zlib
+from collections.abc import Sequence
 
 from prelude.channel import splice
 from prelude.egress.credentials import Vault
 from prelude.egress.dialer import Upstream
-from prelude.egress.echoes import READABLE_CODINGS, Scrubber
+from prelude.egress.echoes import READABLE_CODINGS, Scrubber, inflated
 from prelude.egress.http import (
     CHUNKED,
     UNTIL_CLOSE,
@@ -21,6 +23,7 @@ from prelude.egress.http import (
 )
 from prelude.egress.outcomes import Exchange, Failure
 from prelude.egress.reading import Body, Cut, Reader
+from prelude.egress.sessions import Stale, Ticket
 from prelude.egress.uploads import Upload
 from prelude.scope import OVERRIDE_HEADERS, Request, Url
 
@@ -40,6 +43,7 @@ class Relay:
         self._head, self._body, self._url = head, body, url
         self._whole: bytes | None = None if head.framing else b""
         self._upload: Upload | None = None
+        self._tickets: Sequence[Ticket] = ()
         self._persistent = head.persistent
         self._websocket = head.tokens(b"upgrade") == [b"websocket"]
 
@@ -92,12 +96,25 @@ class Relay:
             Request(method, url, tuple(methods), self._websocket, None, content_type, body) for url in urls
         ]
 
-    def add_credentials(self) -> None:
-        head, before = self._head, self._whole
-        self._whole = self._vault.swap_in(self._url, head, before)
+    @property
+    def whole_body(self) -> bytes | None:
+        """None where it is not at hand."""
+        return self._whole
+
+    def copy(self) -> "Relay":
+        """For one try at sending it, which changes its head and its body."""
+        relay = copy.copy(self)
+        relay._head = dataclasses.replace(self._head, headers=list(self._head.headers))
+        return relay
+
+    def add_credentials(self, tickets: Sequence[Ticket]) -> None:
+        head, before, self._tickets = self._head, self._whole, tickets
+        for ticket in tickets:
+            self._url, self._whole = ticket.apply(self._url, head, self._whole)
+        self._whole = self._vault.swap_in(self._url, head, self._whole)
         if self._whole and self._whole != before and head.framing != CHUNKED:
             head.set(b"Content-Length", b"%d" % len(self._whole))
-        if self._vault.echoes:
+        if self._vault.echoes or tickets:
             # Ask only for what can be searched for an echo.
             head.drop(b"sec-websocket-extensions")
             if asked := head.tokens(b"accept-encoding"):
@@ -112,7 +129,7 @@ class Relay:
             await upstream.reader.write(self._encode(upstream))
 
     async def carry(self, upstream: Upstream) -> bool:
-        """All the rest. Returns whether both connections can take another request."""
+        """All the rest. Returns whether both connections can take another request. Raises `Stale`."""
         target, sending = upstream.reader, None
 
         def pass_on_end(_: object) -> None:
@@ -127,6 +144,9 @@ class Relay:
                 sending.add_done_callback(pass_on_end)
             self._client.ended.add_done_callback(pass_on_end)
             response = await self._await_answer(upstream)
+            for ticket in self._tickets:
+                if self._whole is not None and ticket.try_again(response):
+                    raise Stale(ticket)
             if response.status == 101:
                 self._client.ended.remove_done_callback(pass_on_end)
                 await self._switch(response, target)
@@ -189,7 +209,7 @@ class Relay:
     async def _await_answer(self, upstream: Upstream) -> ResponseHead:
         while True:
             try:
-                response = parse_response(self._vault.echoes.replace(await upstream.reader.head()))
+                response = parse_response(await upstream.reader.head())
                 response.framing(self._head.method)
             except Malformed as error:
                 raise Failure(
@@ -199,7 +219,7 @@ class Relay:
                 upstream.via.check(response)
             if response.status >= 200 or response.status == 101:
                 return response
-            await self._client.write(response.encode())
+            await self._client.write(self._cleaned(response).encode())
 
     async def _switch(self, response: ResponseHead, target: Reader) -> None:
         if not self._websocket or response.tokens(b"upgrade") != [b"websocket"]:
@@ -246,18 +266,33 @@ class Relay:
     async def _scrubber_for(self, response: ResponseHead, body: Body) -> Scrubber | None:
         """None when the body can go on byte for byte."""
         echoes = self._vault.echoes
-        if not echoes or body.complete:
+        wanted, whole = any(each.reads_answer for each in self._tickets), None
+        if body.framing and (wanted or (echoes and body.framing > 0)):
+            whole = await body.gather(SMALL_BODY_BYTES, insist=wanted and not _is_stream(response))
+        for ticket in self._tickets:
+            ticket.heed(response, inflated(response, whole or b"") if ticket.reads_answer else b"")
+        if not echoes or not body.framing:
             return None
-        whole = await body.gather(SMALL_BODY_BYTES) if body.framing > 0 else None
-        if whole is not None and Scrubber(echoes, response).finds_nothing_in(whole):
+        if whole is not None and body.framing > 0 and Scrubber(echoes, response).finds_nothing_in(whole):
             return None
         return Scrubber(echoes, response)
 
+    def _cleaned(self, response: ResponseHead) -> ResponseHead:
+        if (echoes := self._vault.echoes) and echoes.replace(encoded := response.encode()) != encoded:
+            headers = [(echoes.replace(name), echoes.replace(value)) for name, value in response.headers]
+            return dataclasses.replace(response, headers=headers, phrase=echoes.replace(response.phrase))
+        return response
+
     def _announce(self, response: ResponseHead) -> bytes:
+        response = self._cleaned(response)
         self._exchange.status, self._exchange.response_headers = response.status, response.headers
         if self._exchange.waited:
             response.set(b"Prelude-Waited-Ms", b"%d" % round(self._exchange.waited * 1000))
         return response.encode()
+
+
+def _is_stream(response: ResponseHead) -> bool:
+    return b"stream" in b"".join(response.tokens(b"content-type"))
 
 
 class _Masked(Reader):

@@ -23,7 +23,7 @@ class DevicePlaceholders:
         """For the scope now in force."""
         egress = self._job.egress
         if egress.vault not in self._vaults:
-            self._vaults[egress.vault] = Vault(egress.scope, egress.vault.values, self._ending)
+            self._vaults[egress.vault] = egress.vault.twin(self._ending)
         return self._vaults[egress.vault]
 
     def for_device(self, asked: Asked) -> Asked:

@@ -1,23 +1,20 @@
 """Gathers the user's files that a sandbox gets a copy of. Nothing is mounted, and no link leads out."""
 
-import json
 import os
 import re
 import urllib.parse
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pydantic import BaseModel, Field
-
 from prelude import storage
 from prelude.errors import UsageError
 from prelude.sandbox import File
+from prelude.signin.saved import MAX_STATE_BYTES, State
 
 MAX_FILES = 20_000
 MAX_BYTES = 200 * 1024 * 1024
 # What the sweep reads, as one file and in all.
 MAX_SPEC_FILE_BYTES, MAX_SPEC_BYTES = 24 * 1024 * 1024, 48 * 1024 * 1024
-MAX_STORAGE_STATE_BYTES = 8 * 1024 * 1024
 MIN_TOKEN_CHARS = 16
 SPEC_SUFFIXES = (".json", ".yaml", ".yml")
 
@@ -71,26 +68,13 @@ def spec(path: Path, project: Path) -> tuple[str, dict[str, File]]:
     )
 
 
-class _Named(BaseModel):
-    value: str
-
-
-class _Origin(BaseModel):
-    items: list[_Named] = Field([], alias="localStorage")
-
-
-class _StorageState(BaseModel):
-    cookies: list[_Named]
-    origins: list[_Origin] = []
-
-
-def storage_state(path: Path) -> tuple[bytes, list[str]]:
+def storage_state(path: Path) -> tuple[State, list[str]]:
     """A browser session as Playwright saves one, and the values in it that may be tokens."""
-    content = storage.read(path, MAX_STORAGE_STATE_BYTES)
-    state = storage.parse(content, _StorageState, f"The storage state {path}")
-    values = [each.value for each in (*state.cookies, *(item for at in state.origins for item in at.items))]
-    # Written anew, since Playwright reads neither a BOM nor UTF-16.
-    return json.dumps(json.loads(content)).encode(), [each for each in values if len(each) >= MIN_TOKEN_CHARS]
+    state = storage.parse(storage.read(path, MAX_STATE_BYTES), State, f"The storage state {path}")
+    values = [each.value for each in state.cookies] + [
+        item.value for at in state.origins for item in at.items
+    ]
+    return state, [each for each in values if len(each) >= MIN_TOKEN_CHARS]
 
 
 def _is_visible(path: Path, root: Path) -> bool:

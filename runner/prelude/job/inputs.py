@@ -8,8 +8,12 @@ from prelude.job.job import Job
 from prelude.job.spec import SandboxSpec
 from prelude.project.records import InstalledPackage, Options
 from prelude.sandbox import File
+from prelude.scope import SAVED_SESSION
 
-STORAGE_STATE = "/run/prelude/storage-state.json"
+
+def state_path(user: str) -> str:
+    """Where a sandbox finds that user's browser session."""
+    return f"/run/prelude/storage-state{'' if user == SAVED_SESSION else '-' + user}.json"
 
 
 class Inputs:
@@ -17,18 +21,21 @@ class Inputs:
         """`installed` is what an earlier part of the same run had. Raises `UsageError` on a bad file."""
         self.installs = Installs(job)
         self.included = files.included(options.include, "include")
-        self.session = b""
-        """What `--storage-state` named."""
+        self._job = job
         self._named = [each.pinned for each in installed] or options.packages
         if options.storage_state:
-            self.session, tokens = files.storage_state(options.storage_state)
+            state, tokens = files.storage_state(options.storage_state)
             job.redactor.add(tokens)
+            job.add_saved_session(state)
 
     def equip(self, spec: SandboxSpec) -> SandboxSpec:
-        if not self.session:
-            return spec
-        saved = {} if spec.reach == "nothing" else {STORAGE_STATE: File(self.session)}
-        return spec.adding(env={"PRELUDE_STORAGE_STATE": STORAGE_STATE}, files=saved)
+        states = self._job.sign_ins.states
+        saved = {} if spec.reach == "nothing" else {state_path(name): File(states[name]) for name in states}
+        env = {
+            "PRELUDE_STORAGE_STATE": state_path(SAVED_SESSION),
+            f"PRELUDE_SECRET_{SAVED_SESSION}": self._job.egress.vault.placeholder(SAVED_SESSION),
+        }
+        return spec.adding(env=env if SAVED_SESSION in states else {}, files=saved)
 
     async def install_named(self) -> None:
         for package in self._named:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Literal, Self
 
 from prelude import egress
@@ -23,6 +23,9 @@ from prelude.project.scopes import ScopeFile
 from prelude.role import Reach, Role
 from prelude.sandbox import Capture, Runtime, Sandbox
 from prelude.scope import Scope, require_sound
+from prelude.signin.saved import State
+from prelude.signin.sign_ins import SignIns
+from prelude.signin.store import Store
 
 NO_NEEDS = Needs()
 
@@ -58,6 +61,7 @@ class Job:
         self._logged = bool(scope_file or self.project.exists or isinstance(order, TestOrder | ReplayOrder))
         self.journal = Journal(self.project if self._logged else None, self.id, self.redactor, needs.observe)
         self.approvals = Approvals(order.approve, order.approval_timeout, self.events, self.journal.audit)
+        self._saved: State | None = None
         self._enforce(scope_file, needs.secrets)
 
     def _enforce(self, scope_file: ScopeFile | None, secrets: Mapping[str, str]) -> None:
@@ -68,6 +72,18 @@ class Job:
         self._environ |= secrets
         vault = Vault(frozen.scope, self._environ)
         dialer = Dialer(frozen.scope, self.settings, frozen.authorities, services=self._needs.services)
+        sign_ins = SignIns(
+            frozen.scope,
+            vault,
+            self._environ,
+            Store(self.settings.home),
+            functools.partial(self.gate, label="sign-in"),
+            has_two_copies=bool(self._needs.services),
+        )
+        if self._saved:
+            sign_ins.add_saved(self._saved)
+        self.sign_ins = sign_ins
+        self.redactor.add(filter(None, map(self._environ.get, frozen.scope.host_variables)))
         self.scope_file, self.scope, self.connected = frozen, frozen.scope, is_connected
         self.redactor.add(
             each for value in vault.values.values() for each in (value, *egress.spellings(value))
@@ -80,18 +96,32 @@ class Job:
             approve_production=self.approve_production,
             observe=self.journal.observe,
             authority=self._authority,
+            sessions=sign_ins,
         )
+
+    def add_saved_session(self, state: State) -> None:
+        self._saved = state
+        self.sign_ins.add_saved(state)
+
+    @contextlib.contextmanager
+    def without_sandboxes(self) -> Iterator[Self]:
+        """In place of entering it, for a job that only signs in and so needs no engine."""
+        self.project.create()
+        with contextlib.closing(self.journal), contextlib.closing(self.sign_ins):
+            yield self
 
     def rescope(self, scope_file: ScopeFile, secrets: Mapping[str, str]) -> None:
         """Put a person's new scope in force for the sandboxes that start from now on."""
-        before = self.egress
+        before = self.egress, self.sign_ins
         self._enforce(scope_file, secrets)
-        before.close()
+        for each in before:
+            each.close()
         self._survey.cancel()
         self._survey = asyncio.create_task(self.egress.dialer.survey())
         self.journal.audit("scope", scope=self.scope.digest)
 
     async def __aenter__(self) -> Self:
+        assert self._resources.runtime
         async with contextlib.AsyncExitStack() as stack:
             # The place is given up only when the last container has gone.
             await stack.enter_async_context(self._place)
@@ -108,6 +138,7 @@ class Job:
     async def __aexit__(self, *_: object) -> None:
         self._survey.cancel()
         self.approvals.close()
+        self.sign_ins.close()
         self.egress.close()
         with contextlib.closing(self.journal):
             await self._held.aclose()

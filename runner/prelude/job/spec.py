@@ -19,7 +19,8 @@ Socket = Callable[[Gate], AbstractAsyncContextManager[Handler]]
 class Resources:
     """What a job is lent. A daemon's jobs share the rate limits and the capacity."""
 
-    runtime: Callable[[Settings], AbstractAsyncContextManager[Runtime]]
+    runtime: Callable[[Settings], AbstractAsyncContextManager[Runtime]] | None = None
+    """None for a job that only signs in."""
     limiter: RateLimiter = field(default_factory=RateLimiter)
     capacity: Capacity = field(default_factory=Capacity)
 

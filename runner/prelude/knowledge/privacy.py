@@ -52,7 +52,9 @@ class Privacy:
             *scope.exclude,
             *scope.egress_allowlist,
             *(credential.host for credential in scope.credentials if credential.host),
-            *(login.place.origin for login in scope.logins),
+            *(place.origin for place in scope.sign_in_places),
+            *(place for credential in scope.credentials for place in credential.send.to or ()),
+            *(credential.home.origin for credential in scope.credentials if credential.home),
         ]
         patterns = [parse_pattern(place, exclusion=True) for place in places]
         self._hosts = re.compile("|".join(each for rule in patterns for each in _spellings(rule)) or "(?!)")

@@ -7,6 +7,7 @@ from prelude.text import one_line
 MAX_LISTED = 40
 RESET = "each one that writes meets the target in its first state, without your data"
 NOT_RESET = "the target is not reset, so each meets what the ones before it left"
+SAVED = "Saved session: $PRELUDE_STORAGE_STATE in a browser, or Authorization: $PRELUDE_SECRET_SAVED_SESSION"
 
 
 def brief(run: Run) -> str:
@@ -21,7 +22,7 @@ def brief(run: Run) -> str:
         f"Time: {run.clock.pilot_left / 60:.0f} minutes",
         *([f"Spec: {run.spec}"] if run.spec else []),
         *(["The user's files: /workspace/include"] if run.options.include else []),
-        *(["A saved browser session: $PRELUDE_STORAGE_STATE"] if run.options.storage_state else []),
+        *([SAVED] if run.options.storage_state else []),
         f"Notes from earlier runs: {', '.join(notes) or 'none'}",
         *_listed(
             "Scope, which the proxy enforces:",

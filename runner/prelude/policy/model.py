@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_valida
 from prelude.errors import UsageError
 from prelude.scope import Allowed, BadUrl, Refused, Request, Scope, Url, parse_url
 from prelude.scope.addresses import unwrap
-from prelude.scope.model import Rate, Section, TestType, Text, as_test_type, leads_to, plain_url, read_by
+from prelude.scope.fields import PlainUrl, Rate, Section, Text, leads_to, read_by
+from prelude.scope.model import TestType, as_test_type
 from prelude.scope.pattern import Index, Pattern, parse_pattern
 from prelude.scope.url import DEFAULT_PORTS
 from prelude.text import one_line
@@ -27,7 +28,7 @@ def _place(text: str) -> Pattern:
 
 
 Places = tuple[Annotated[Text, read_by(_place)], ...]
-Urls = tuple[Annotated[Text, read_by(plain_url)], ...]
+Urls = tuple[PlainUrl, ...]
 
 
 class Caps(Section):

@@ -17,6 +17,7 @@ from prelude.project.defects import credentials_in
 from prelude.project.folder import Project
 from prelude.project.records import Finding, RunState, SentRequest
 from prelude.project.redaction import Redactor
+from prelude.scope import SAVED_SESSION
 
 MAX_REQUESTS, MAX_HEADERS, MAX_CHARS = 5, 20, 4000
 
@@ -73,8 +74,10 @@ def described(project: Project, state: RunState, finding: Finding) -> Finding:
             entries = storage.parse(evidence.fetch(project, digest), _Har, "The HAR").log.entries
     sent = "".join(each.request.model_dump_json() for each in entries).encode()
     used = {*credentials_in(script + b"\n" + sent), *(each.user for each in finding.health)}
+    used |= {"the saved session"} if SAVED_SESSION in used else set()
     users = [each for each in state.effort.credentials if each in used]
-    requests = [_sent(each.request) for each in _telling(entries, finding.where)]
+    sessions = {SAVED_SESSION, *(each.name for each in state.scope.scope.credentials if each.is_session)}
+    requests = [_sent(each.request, sessions) for each in _telling(entries, finding.where)]
     return finding.model_copy(
         update={"users": users or finding.users, "requests": requests or finding.requests}
     )
@@ -132,8 +135,13 @@ def _is_at(url: str, template: str) -> bool:
     return all(name == part or "{" in name or name[:1] in (":", "<", "*") for name, part in pairs)
 
 
-def _sent(request: _Request) -> SentRequest:
-    headers = [f"{each.name}: {each.value}" for each in request.headers if not _ROUTINE.fullmatch(each.name)]
+def _sent(request: _Request, sessions: set[str]) -> SentRequest:
+    def line(header: _Header) -> str:
+        # There the placeholder stands for a session, and a person must not put the password in its place.
+        user = next(iter(sessions.intersection(credentials_in(header.value.encode()))), None)
+        return f"prelude-{user}-session" if user else f"{header.name}: {header.value}"
+
+    headers = [line(each) for each in request.headers if not _ROUTINE.fullmatch(each.name)]
     return SentRequest(
         method=request.method[:20],
         url=request.url[:MAX_CHARS],

@@ -6,6 +6,7 @@ import shlex
 from prelude.project.records import SentRequest
 
 _PLACEHOLDER = re.compile(r"prelude-([A-Z0-9_]+)-placeholder")
+_SESSION = re.compile(r"prelude-([A-Z0-9_]+)-session")
 
 
 def command(request: SentRequest) -> str:
@@ -27,6 +28,8 @@ def command(request: SentRequest) -> str:
 
 
 def _word(text: str) -> str:
+    if session := _SESSION.fullmatch(text):
+        return f'"$PRELUDE_SESSION_{session[1]}"'
     pieces = enumerate(_PLACEHOLDER.split(text))
     return (
         "".join(f'"$PRELUDE_SECRET_{each}"' if at % 2 else _quoted(each) for at, each in pieces if each)

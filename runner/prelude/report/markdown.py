@@ -157,6 +157,8 @@ def _curl(outline: Outline, finding: ReportedFinding) -> Iterator[str]:
         yield fence(commands, "sh")
     if "$PRELUDE_SECRET_" in commands or "[redacted]" in commands:
         yield outline.say("Set each variable to that user's credential, and fill in what is redacted.")
+    if "$PRELUDE_SESSION_" in commands:
+        yield outline.say("Set each session variable to the whole header that signs that user in.")
     if not all(each.exact for each in finding.requests):
         yield outline.say("The request was too long, or not text, so the script has its exact form.")
 

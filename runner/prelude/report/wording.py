@@ -77,6 +77,9 @@ CHINESE = {
     "Accept it": "接受命令",
     "Export its ticket": "导出工单",
     "With curl": "用 curl 复现",
+    "Set each session variable to the whole header that signs that user in.": (
+        "请把每个会话变量设为该用户登录所用的完整请求头。"
+    ),
     "Set each variable to that user's credential, and fill in what is redacted.": (
         "请将各变量设为对应用户的凭据，并补全已脱敏的内容。"
     ),

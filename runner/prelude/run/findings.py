@@ -84,7 +84,7 @@ class Findings:
             if redactor.known(text) != text:
                 raise UsageError(
                     f"There is a secret or a session's token in {redactor.known(name)}. "
-                    "Have the script read PRELUDE_SECRET_<NAME> and log in by itself."
+                    "Have the script read PRELUDE_SECRET_<NAME>, or log in by itself."
                 )
         claim = self._redacted(claim)
         fingerprint = claim.identity

@@ -216,6 +216,7 @@ class Run(Caller):
 
     async def _prepare(self) -> None:
         await self.testbed.start()
+        await self.target.sign_in()
         self._regressions.carry()
         self.progress.record_consent()
         if self.options.model:

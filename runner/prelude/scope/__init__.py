@@ -16,8 +16,9 @@ very address has passed `judge_address` and `excludes_address`.
 """
 
 from prelude.scope.addresses import is_public
+from prelude.scope.credentials import SAVED_SESSION, Credential, Login, OAuth, Send, can_carry_a_secret
 from prelude.scope.description import describe, draft_entry
-from prelude.scope.model import Credential, Scope, Target
+from prelude.scope.model import Scope, Target
 from prelude.scope.overrides import OverrideFinder
 from prelude.scope.packages import Package, parse_package
 from prelude.scope.parsing import parse_scope
@@ -36,16 +37,21 @@ from prelude.scope.verdict import (
 
 __all__ = [
     "OVERRIDE_HEADERS",
+    "SAVED_SESSION",
     "Allowed",
     "BadUrl",
     "Credential",
+    "Login",
+    "OAuth",
     "OverrideFinder",
     "Package",
     "Refused",
     "Request",
     "Scope",
+    "Send",
     "Target",
     "Url",
+    "can_carry_a_secret",
     "describe",
     "draft_entry",
     "excludes_address",

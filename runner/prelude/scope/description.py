@@ -1,6 +1,7 @@
 """Says in plain words what a scope allows. Nothing here decides anything."""
 
-from prelude.scope.model import Credential, Limits, Scope, Target
+from prelude.scope.credentials import Credential
+from prelude.scope.model import Limits, Scope, Target
 from prelude.scope.pattern import parse_pattern
 from prelude.scope.url import Url
 from prelude.text import one_line
@@ -48,6 +49,8 @@ def _target(target: Target) -> str:
         rights.append("may resolve to private addresses")
     if target.ca_file:
         rights.append(f"certificate checked against {target.ca_file}")
+    if target.client_certificate:
+        rights.append(f"shown the client certificate in {target.client_certificate}")
     return f"Target {target.host}{' (' + '; '.join(notes) + ')' if notes else ''}: {'; '.join(rights)}."
 
 
@@ -68,11 +71,29 @@ def _credential(credential: Credential) -> str:
     if login := credential.login:
         account = f" as {login.user}" if login.user else ""
         uses.append(f'sent in the field "{login.field}" to {_spelled_out(login.url)}{account}')
+        if login.page:
+            uses.append(f"its form is read from {_spelled_out(login.page)}")
+        if totp := login.totp:
+            uses.append(f"a code from {totp.secret} goes to {_spelled_out(totp.url or login.url)}")
+    if oauth := credential.oauth:
+        account = f" as {oauth.user}" if oauth.user else ""
+        uses.append(f"OAuth2's {oauth.grant} grant at {_spelled_out(oauth.token_url)}{account}")
+        if oauth.client_secret:
+            uses.append(f"{oauth.client_secret} goes there too")
+    if credential.basic:
+        uses.append(f"HTTP Basic as {credential.basic.user}")
+    if credential.page_for_a_person:
+        uses.append(f"a person signs in at {_spelled_out(credential.page_for_a_person)}")
+    if credential.send.to:
+        uses.append(f"its session goes to {', '.join(map(_spelled_out, credential.send.to))}")
+    elif credential.is_session and not credential.login:
+        uses.append("its session goes to the targets")
     if credential.allow_http:
         uses.append("also over plain HTTP")
     if credential.expose:
         uses.append("its real value is visible inside the sandbox")
-    return f"Secret {credential.variable}: {'; '.join(uses)}."
+    subject = f"Secret {credential.variable}" if credential.has_secret else f"Session {credential.name}"
+    return f"{subject}: {'; '.join(uses)}."
 
 
 def _spelled_out(place: str) -> str:

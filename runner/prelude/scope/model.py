@@ -3,80 +3,37 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
-from difflib import get_close_matches
 from functools import cached_property, partial
-from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import parse_qs
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
     StrictBool,
-    StringConstraints,
     model_validator,
 )
 
+from prelude.scope.credentials import Credential, Login
+from prelude.scope.fields import Rate, Section, Text, Variable, WebPattern, leads_to, read_by, unknown
 from prelude.scope.packages import Package, parse_package
 from prelude.scope.paths import read_path
 from prelude.scope.pattern import Index, Pattern, parse_pattern
 from prelude.scope.production import means_production
 from prelude.scope.schedule import Window, parse_duration, parse_window
-from prelude.scope.url import Url, as_address, is_loopback, parse_url
+from prelude.scope.suffixes import site_of
+from prelude.scope.url import Url, as_address, is_loopback
 
 TestType = Literal["functional", "destructive", "load", "security-check"]
-
-# A secret in one of these would steer or frame the request.
-_STRUCTURAL_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "expect"}
-
-
-def _unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
-    nearest = get_close_matches(word[:60].lower(), known, n=1)
-    advice = f'did you mean "{nearest[0]}"?' if nearest else f"expected one of {', '.join(known)}"
-    return ValueError(f"unknown {kind} {word[:60]!r}; {advice}")
-
-
-def read_by(parse: Callable[[str], object]) -> AfterValidator:
-    """Keeps text as the person wrote it, once it is known to parse."""
-
-    def check(text: str) -> str:
-        parse(text)
-        return text
-
-    return AfterValidator(check)
 
 
 def as_test_type(value: object) -> object:
     if isinstance(value, str) and (value := value.strip().lower()) not in get_args(TestType):
-        raise _unknown("test type", value, get_args(TestType))
+        raise unknown("test type", value, get_args(TestType))
     return value
-
-
-def _web_pattern(text: str) -> None:
-    if parse_pattern(text).scheme == "tcp":
-        raise ValueError("a tcp:// connection cannot be inspected, so it can only be a target")
-
-
-def plain_url(text: str) -> None:
-    url = parse_url(text)
-    if url.scheme == "tcp" or "*" in url.path or read_path(url.path) is None:
-        raise ValueError("expected one http or https URL with a plain path")
-
-
-def leads_to(url: Url, place: Url) -> bool:
-    """Whether a request goes to the one handler that a `plain_url` names."""
-    if (url.host, url.port, url.scheme) != (place.host, place.port, place.scheme):
-        return False
-    # The query can choose the handler, as in `/index.php?action=login`.
-    declared, sent = (parse_qs(each.query, keep_blank_values=True) for each in (place, url))
-    return read_path(url.path) == read_path(place.path) and declared.items() <= sent.items()
 
 
 def _endpoint(text: str) -> None:
@@ -96,43 +53,8 @@ def _time_zone(name: str) -> None:
         raise ValueError('expected a time zone such as "UTC" or "Asia/Shanghai", in that case') from None
 
 
-def _secret_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise ValueError("a name is a letter followed by letters, digits and underscores")
-    return name.upper()
-
-
-def _secret_header(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9_.-]+", name) or name.lower() in _STRUCTURAL_HEADERS:
-        raise ValueError('expected the name of a header that can carry a secret, such as "Authorization"')
-
-
 def _package(value: object) -> Package:
     return parse_package(str(value) if isinstance(value, str | Package) else "")
-
-
-Text = Annotated[str, StringConstraints(strict=True, strip_whitespace=True, min_length=1, max_length=2048)]
-Rate = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
-WebPattern = Annotated[Text, read_by(_web_pattern)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _know_every_key(cls, data: object) -> object:
-        if not isinstance(data, dict | cls):
-            raise ValueError('expected an object, {"key": value}')
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.__pydantic_fields__ and key != "$schema":
-                known = [field.alias or name for name, field in cls.__pydantic_fields__.items()]
-                raise _unknown("key", str(key), known)
-        return data
-
-    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """Validates anew, since a plain copy would keep rules that were compiled from the old fields."""
-        return self.model_validate({**self.model_dump(exclude_defaults=True), **(update or {})})
 
 
 class Target(Section):
@@ -148,6 +70,8 @@ class Target(Section):
     """Lets the names under a wildcard resolve to private and loopback addresses."""
     ca_file: Annotated[Text, read_by(_file_name)] | None = None
     """A PEM file, relative to the scope file, with the authority that signed the target's certificate."""
+    client_certificate: Variable | None = None
+    """The variable that names a PEM or PKCS#12 file, with the certificate and key to show this target."""
     graphql: Annotated[Text, read_by(_endpoint)] | None = None
     """The path of its GraphQL endpoint. There a single query is reading, and all else needs "functional"."""
 
@@ -204,65 +128,6 @@ class Limits(Section):
     security_check: SecurityCheck = Field(default_factory=SecurityCheck)
 
 
-class Login(Section):
-    """A form or JSON login that takes the secret."""
-
-    url: Annotated[Text, read_by(plain_url)]
-    """The one URL that takes the POST."""
-    user: Text | None = None
-    """The account's name, which is not secret."""
-    field: Text
-    """The field that holds the secret."""
-
-    @cached_property
-    def place(self) -> Url:
-        return parse_url(self.url)
-
-    def is_at(self, url: Url) -> bool:
-        return leads_to(url, self.place)
-
-
-class Credential(Section):
-    """Where a secret may go. Its value is never in this file."""
-
-    name: Annotated[Text, AfterValidator(_secret_name)]
-    """The value comes from the environment variable PRELUDE_SECRET_<NAME>."""
-    host: WebPattern | None = None
-    """Where the header may carry the secret. This does not put the host in scope."""
-    header: Annotated[Text, read_by(_secret_header)] | None = None
-    """The header that may carry the secret."""
-    login: Login | None = None
-    expose: StrictBool = False
-    """Gives the sandbox the real value, for a client that must hash it or speaks tcp://."""
-    allow_http: StrictBool = False
-    """Lets the secret travel over plain HTTP beyond loopback."""
-
-    @model_validator(mode="after")
-    def _have_a_use(self) -> Self:
-        if (self.host is None) != (self.header is None):
-            raise ValueError('"host" and "header" go together')
-        if not (self.header or self.login or self.expose):
-            raise ValueError('say where the secret goes: "host" and "header", "login", or "expose": true')
-        return self
-
-    @property
-    def variable(self) -> str:
-        return f"PRELUDE_SECRET_{self.name}"
-
-    @cached_property
-    def _pattern(self) -> Pattern | None:
-        return parse_pattern(self.host) if self.host else None
-
-    def sends_header_to(self, url: Url) -> bool:
-        return self._pattern is not None and self._pattern.includes(url)
-
-    def logs_in_at(self, url: Url) -> bool:
-        return self.login is not None and self.login.is_at(url)
-
-    def may_travel_to(self, url: Url) -> bool:
-        return url.scheme == "https" or self.allow_http or is_loopback(url.host)
-
-
 class Scope(Section):
     """What Prelude may reach, and what it may do there."""
 
@@ -290,6 +155,9 @@ class Scope(Section):
             if credential.name in names:
                 raise ValueError(f"credentials.{at}: the name {credential.name} is used twice")
             names.add(credential.name)
+        # A credential's own variable is set in the sandbox, and with "expose" to its real value.
+        if shared := {each.variable for each in self.credentials} & set(self.host_variables):
+            raise ValueError(f"{min(shared)} is a credential's own variable; give the other secret another")
         return self
 
     @classmethod
@@ -326,13 +194,53 @@ class Scope(Section):
     def logins(self) -> list[Login]:
         return [credential.login for credential in self.credentials if credential.login]
 
+    @cached_property
+    def sign_in_places(self) -> list[Url]:
+        """Each may be read and takes POST, even outside the targets."""
+        return [place for credential in self.credentials for place in credential.places]
+
+    @cached_property
+    def host_variables(self) -> list[str]:
+        """The secrets of which a sandbox gets not even a placeholder."""
+        named = [
+            *(each.client_certificate for each in self.targets),
+            *(each.login.totp.secret for each in self.credentials if each.login and each.login.totp),
+            *(each.oauth.client_secret for each in self.credentials if each.oauth),
+        ]
+        return list(dict.fromkeys(filter(None, named)))
+
+    @property
+    def variables(self) -> list[str]:
+        """All that the environment must hold."""
+        return [*(each.variable for each in self.credentials if each.has_secret), *self.host_variables]
+
+    def signs_in_at(self, url: Url) -> bool:
+        return any(leads_to(url, place) for place in self.sign_in_places)
+
+    def sends_session_to(self, credential: Credential, url: Url) -> bool:
+        """Whether the token or the cookies that the host holds for a credential may go there."""
+        if credential.send.to is not None:
+            return credential.send.includes(url)
+        if self.entry_for(url) is None:
+            return False
+        home = credential.home
+        if home is None or home.origin == url.origin or not self.has_target_at(home):
+            return True
+        # Another system's login is no reason to trust this one with the session.
+        has_own = any(each.home and each.home.origin == url.origin for each in self.credentials)
+        return not has_own and (site := site_of(url.host)) is not None and site == site_of(home.host)
+
+    def has_target_at(self, url: Url) -> bool:
+        found = self.inclusions.find(url.host)
+        return any(entry and rule.serves(url.scheme) and url.port in rule.ports for rule, entry in found)
+
     def entry_for(self, url: Url) -> Target | None:
         """The target that governs a URL. Only `judge` says whether it may be reached."""
         return next((entry for rule, entry in self.inclusions.find(url.host) if rule.includes(url)), None)
 
     def ports(self) -> set[int]:
         covered = {port for pattern, _ in self._entries for port in pattern.ports}
-        return covered | {login.place.port for login in self.logins}
+        return covered | {place.port for place in self.sign_in_places}
 
     def loopback_endpoints(self) -> list[tuple[str, int]]:
         return sorted((host, port) for host, port in self._endpoints() if is_loopback(host))
@@ -342,4 +250,4 @@ class Scope(Section):
 
     def _endpoints(self) -> set[tuple[str, int]]:
         named = {(rule.host, port) for rule, _ in self._entries if rule.is_exact for port in rule.ports}
-        return named | {(login.place.host, login.place.port) for login in self.logins}
+        return named | {(place.host, place.port) for place in self.sign_in_places}

@@ -37,6 +37,11 @@ def _faults(scope: Scope) -> Iterator[str]:
         *((f"targets.{at}", ".host", target.host) for at, target in enumerate(scope.targets)),
         *((f"egress_allowlist.{at}", "", text) for at, text in enumerate(scope.egress_allowlist)),
         *((f"credentials.{at}", ".host", each.host) for at, each in enumerate(scope.credentials)),
+        *(
+            (f"credentials.{at}", ".send.to", text)
+            for at, each in enumerate(scope.credentials)
+            for text in each.send.to or ()
+        ),
     ]
     targets: dict[Pattern, str] = {}
     for entry, key, text in places:

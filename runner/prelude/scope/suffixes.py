@@ -6,6 +6,8 @@ from pathlib import Path
 import idna
 from publicsuffixlist import PSLFILE
 
+from prelude.scope.url import as_address, is_loopback
+
 # Nobody can register a name under these, so all below them is on the user's own network.
 _PRIVATE = {"localhost", "test", "internal", "home.arpa"}
 
@@ -18,6 +20,13 @@ def covers_other_owners(domain: str) -> bool:
     name = ".".join(map(_in_unicode, domain.split(".")))
     parent = name.partition(".")[2]
     return not parent or name in above or (f"*.{parent}" in rules and f"!{name}" not in rules)
+
+
+def site_of(host: str) -> str | None:
+    """The domain that the owner of a canonical name registered, as `shop.example` for `api.shop.example`."""
+    labels = [] if as_address(host) or is_loopback(host) else host.split(".")
+    domains = (".".join(labels[at:]) for at in reversed(range(len(labels) - 1)))
+    return next((domain for domain in domains if not covers_other_owners(domain)), None)
 
 
 def is_top_level(label: str) -> bool:

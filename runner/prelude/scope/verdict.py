@@ -69,7 +69,7 @@ def judge(scope: Scope, request: Request, now: datetime) -> Allowed | Refused:
 
     methods = request.methods()
     needs = _needs(request, methods)
-    at_login = any(login.is_at(url) for login in scope.logins)
+    at_login = scope.signs_in_at(url)
     # A login at a GraphQL endpoint would otherwise let every mutation through.
     logs_in = at_login and not (request.websocket or objection) and methods <= READING | {"POST"}
     if matched is None:
@@ -203,7 +203,7 @@ def judge_tunnel(scope: Scope, host: str, port: int) -> Literal["raw", "inspecte
     rules = [rule for rule, _ in _entries_at(scope, host, port)]
     if any(rule.scheme == "tcp" for rule in rules):
         return "raw"
-    logins = {(login.place.scheme, login.place.host, login.place.port) for login in scope.logins}
+    logins = {(place.scheme, place.host, place.port) for place in scope.sign_in_places}
     refusal = None
     for scheme in ("https", "http"):
         # An empty path is ambiguous, so only a bar on the whole origin gives another answer.

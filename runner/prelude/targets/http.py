@@ -20,6 +20,7 @@ from prelude.role import Role
 from prelude.scope import Allowed, Refused, Request, Scope, draft_entry, judge, parse_url
 from prelude.scope.pattern import parse_pattern
 from prelude.targets.target import Target, TargetFacts, TargetLost
+from prelude.targets.users import for_tools
 from prelude.traffic import Fault, Patience, Watch, http_units
 
 LOOK_SECONDS, MIN_LOOK_SECONDS = 15, 2
@@ -69,6 +70,13 @@ class HttpTarget(Target):
             raise TargetLost(self._job.redactor.text(str(self._failure)))
         (await self.dial()).close()
 
+    async def sign_in(self) -> None:
+        sign_ins = self._job.sign_ins
+        await sign_ins.sign_in(users := sign_ins.users(self.url))
+        for each in users:
+            if failure := sign_ins.standing(each).failure:
+                self._job.events.note(f"The sign-in of {each.name} {failure}. {each.remedy}")
+
     async def monitor(self) -> str:
         load = 0.0
         while self._watch and not self._failure:
@@ -91,9 +99,8 @@ class HttpTarget(Target):
         await self.check()
         if self._watch and self._watch.routes.requests:
             stopped = [self._failure.user] if self._failure else []
-            saved = bool(self._inputs.session)
-            self._never_worked = await self._watch.credentials.never_worked(saved=saved, skip=stopped)
-            if self._job.scope.credentials or saved:
+            self._never_worked = await self._watch.credentials.never_worked(skip=stopped)
+            if self._job.scope.credentials or self._job.sign_ins.states:
                 await self.check()
 
     def shortfalls(self) -> list[str]:
@@ -146,7 +153,7 @@ class HttpTarget(Target):
             self.url,
             job.scope,
             job.egress.vault.environment,
-            self._inputs.session,
+            job.sign_ins,
             functools.partial(job.gate, reading=True),
             Patience(_within(5, self._seconds / 10, 10) + QUEUED / rate, _within(4, self._seconds / 10, 30)),
             self._watch,
@@ -165,7 +172,11 @@ class HttpTarget(Target):
         """Without its credential a script goes as nobody, and takes the 401 for a mended target."""
         if finding.repro and self._watch and self._watch.met_login(gate):
             script = evidence.fetch(self._job.project, finding.files[finding.repro])
-            given = {name.encode() for name in gate.vault.environment}
+            variables = [
+                *gate.vault.environment,
+                *(each.variable for each in self._job.sign_ins.users(self.url)),
+            ]
+            given = {name.encode() for name in variables}
             if missing := sorted(set(_SECRET.findall(script)) - given):
                 return f"The script reads {missing[0].decode()[:100]}, which the scope does not declare."
         return None
@@ -188,17 +199,8 @@ class HttpTarget(Target):
                 if each is not entry
                 for origin in _origins(each.host)
             ],
-            "never": [login.url for login in scope.logins],
-            "credentials": [
-                {"name": each.name, "variable": each.variable, "header": each.header}
-                for each in scope.credentials
-                if each.sends_header_to(self.url)
-            ],
-            "logins": [
-                {"name": each.name, "variable": each.variable, **each.login.model_dump()}
-                for each in scope.credentials
-                if each.login
-            ],
+            "never": [str(place) for place in scope.sign_in_places],
+            **for_tools(scope, self._job.sign_ins, self.url),
         }
 
 

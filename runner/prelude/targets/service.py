@@ -95,6 +95,7 @@ class Service(HttpTarget):
     async def _replace(self, role: Role) -> None:
         if role in self._instances:
             await self._instances[role].aclose()
+        self._job.sign_ins.forget(role)
         instance = Instance()
         try:
             await self._launch(instance)

@@ -79,6 +79,9 @@ class Target(ABC):
     async def check(self) -> None:
         """Raises unless the target can be tested."""
 
+    async def sign_in(self) -> None:  # noqa: B027
+        """Start the sessions that the pilot will use, so that it is told of those that fail."""
+
     async def monitor(self) -> str:
         """Runs beside the pilot. Returns why it must stop, once the target or a credential has failed."""
         return await asyncio.Future[str]()

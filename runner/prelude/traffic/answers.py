@@ -65,6 +65,8 @@ def read_answer(exchange: Exchange) -> Answer | None:
     if denied := exchange.denied:
         if isinstance(denied, Refusal):
             return Answer("refused", None, denied.reason)
+        if denied.code == "sign-in-failed":
+            return Answer("login", None, "could not be sent, as the sign-in had failed")
         unreachable = denied.code in ("connect-failed", "resolve-failed", "tls-failed")
         return Answer("outage", None, "could not be reached") if unreachable else None
     if status is None:

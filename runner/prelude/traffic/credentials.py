@@ -3,24 +3,22 @@
 from collections.abc import Iterable
 
 from prelude.egress import Exchange
-from prelude.scope import Scope, Url
+from prelude.scope import Credential, Scope, Url
+from prelude.signin.sign_ins import SignIns
 from prelude.traffic.answers import Answer
 from prelude.traffic.asking import Asker
 from prelude.traffic.checks import Check, Checks, only_reads
-from prelude.traffic.users import SAVED, Users, describe
+from prelude.traffic.users import Users, describe, user_named
 
 SAMPLES = 3
 
 
 class Credentials:
-    def __init__(self, scope: Scope, address: Url, users: Users, checks: Checks, asker: Asker) -> None:
-        self._scope, self._address, self._users, self._checks, self._asker = (
-            scope,
-            address,
-            users,
-            checks,
-            asker,
-        )
+    def __init__(
+        self, scope: Scope, address: Url, sign_ins: SignIns, users: Users, checks: Checks, asker: Asker
+    ) -> None:
+        self._scope, self._address, self._sign_ins = scope, address, sign_ins
+        self._users, self._checks, self._asker = users, checks, asker
         self._senders: dict[str, Check] = {}
         self._refusals: dict[str, str] = {}
         self._wrote: set[str] = set()
@@ -42,17 +40,20 @@ class Credentials:
             if wanted and only_reads(self._scope, exchange, answer):
                 self._guarded[exchange.url] = Check.of(exchange, user)
 
-    async def never_worked(self, *, saved: bool, skip: Iterable[str] = ()) -> list[str]:
-        """A reason for each. `saved` says that the run has a saved session."""
-        names = [*(each.name for each in self._scope.credentials), *[SAVED] * saved]
+    async def never_worked(self, skip: Iterable[str] = ()) -> list[str]:
+        """A reason for each."""
         return [
             f"{describe(user)} never worked: {evidence}"
-            for user in names
-            if user not in skip and (evidence := await self._failure(user))
+            for each in dict.fromkeys([*self._scope.credentials, *self._sign_ins.users()])
+            if (user := user_named(each.name)) not in skip and (evidence := await self._failure(each, user))
         ]
 
-    async def _failure(self, user: str) -> str | None:
-        fix = "Save a new one." if user == SAVED else f"Check PRELUDE_SECRET_{user} and the scope."
+    async def _failure(self, credential: Credential, user: str) -> str | None:
+        fix = credential.remedy
+        if credential in self._sign_ins.users(self._address) and user not in self._users.sign_ins:
+            standing = self._sign_ins.standing(credential)
+            if standing.failure and not standing.has_worked:
+                return f"its sign-in {standing.failure}. {fix}"
         ways = self._users.ways_to_send(self._address).get(user, [])
         if user not in self._senders and user in self._users.refusals and user not in self._users.sign_ins:
             return f"its sign-in {self._users.refusals[user]}. {fix}"
@@ -82,11 +83,11 @@ class Credentials:
     def _unused(self, user: str) -> str | None:
         """It matters only where it was meant for this target, and nobody else got in."""
         logins = {each.name for each in self._scope.credentials if each.login}
-        if "" not in self._refusals or self._senders or not (user == SAVED or user in logins):
+        if "" not in self._refusals or self._senders or user not in logins:
             return None
         how = (
             "the pilot did not use the session that its sign-in gave"
             if user in self._users.sign_ins
             else "no request was sent with it"
         )
-        return f"{how}, and {self._refusals['']}. The sweep's API tools need a token in a header."
+        return f"{how}, and {self._refusals['']}."

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote_plus
 
 from prelude.egress import Exchange
-from prelude.egress.http import Headers
-from prelude.scope import Credential, Scope, Url
+from prelude.egress.http import Headers, RequestHead
+from prelude.scope import SAVED_SESSION, Credential, Scope, Url
+from prelude.signin.grant import carries
+from prelude.signin.sign_ins import SignIns
 from prelude.traffic.answers import Answer, response_body
 from prelude.traffic.bodies import as_object
 
@@ -24,9 +26,10 @@ _CARRIER = re.compile(rb"cookie|auth|token|key|session|jwt", re.IGNORECASE)
 
 
 class Users:
-    def __init__(self, scope: Scope, environment: Mapping[str, str], saved: bytes = b"") -> None:
-        """`environment` is what a sandbox sees of each secret, and `saved` a browser's storage state."""
+    def __init__(self, scope: Scope, environment: Mapping[str, str], sign_ins: SignIns) -> None:
+        """`environment` is what a sandbox sees of each secret."""
         self._values = {each: environment[each.variable].encode() for each in scope.credentials}
+        self._sign_ins = sign_ins
         self._owners: dict[bytes, tuple[str, str]] = {}
         """Each cookie, as name=value, and each token that the target issued: whose it is, and its name."""
         self._newest: dict[tuple[str, str], bytes] = {}
@@ -36,8 +39,9 @@ class Users:
         """Each user's last sign-in that the target took."""
         self.refusals: dict[str, str] = {}
         """What the target said to each user's last sign-in, if it did not take it."""
-        for name, token in _saved_tokens(as_object(saved)):
-            self._issue(SAVED, name, token)
+        for user, state in sign_ins.states.items():
+            for name, token in _saved_tokens(as_object(state)):
+                self._issue(user_named(user), name, token)
 
     def observe(self, exchange: Exchange, answer: Answer) -> str:
         """Learn from it. Returns its user, or "" for nobody."""
@@ -66,6 +70,9 @@ class Users:
 
     def sender(self, exchange: Exchange) -> str:
         """A session comes before a header, which may only be a gate in front of the site."""
+        for user, placeholder in self._sessions(exchange.url).items():
+            if carries(RequestHead(1, exchange.request_headers, "", ""), placeholder):
+                return user
         for name, value in exchange.request_headers if self._owners else ():
             if _CARRIER.search(name):
                 for word in _WORD.findall(value):
@@ -83,7 +90,8 @@ class Users:
 
     def ways_to_send(self, url: Url) -> dict[str, list[Headers]]:
         """For each credential whose header goes there, the headers that may be right for it."""
-        return {
+        sessions = {user: [[(b"Authorization", each)]] for user, each in self._sessions(url).items()}
+        return sessions | {
             each.name: [
                 [(each.header.encode(), prefix + value)]
                 for prefix in self._prefixes.get(each.header.lower()) or _usual_prefixes(each.header)
@@ -107,14 +115,25 @@ class Users:
             each.header.lower().encode() for each in self._values if each.header and each.name == user
         }
 
+        sessions = [self._sign_ins.placeholder(each).encode() for each in self._sign_ins.users()]
+
         def strange(name: bytes, value: bytes) -> bytes:
             if name.lower() == b"cookie":
                 return re.sub(rb"=[^;]*", b"=" + STRANGER, value)
             words = _WORD.findall(value)
-            own = name.lower() in declared or self._owners.keys() & words
+            own = (
+                name.lower() in declared
+                or self._owners.keys() & words
+                or any(each in value for each in sessions)
+            )
             return b" ".join([*words[:-1], STRANGER]) if own else value
 
         return [(name, strange(name, value)) for name, value in headers]
+
+    def _sessions(self, url: Url | None) -> dict[str, bytes]:
+        """The placeholder of each user whom the host signs in."""
+        users = self._sign_ins.users(url) if url else []
+        return {user_named(each.name): self._sign_ins.placeholder(each).encode() for each in users}
 
     def _note_prefix(self, credential: Credential, prefix: bytes) -> None:
         seen = self._prefixes.setdefault((credential.header or "").lower(), [])
@@ -127,6 +146,10 @@ class Users:
             owner = self._owners.pop(oldest := next(iter(self._owners)))
             if self._newest.get(owner) == oldest:
                 self._owners[oldest] = owner
+
+
+def user_named(credential: str) -> str:
+    return SAVED if credential == SAVED_SESSION else credential
 
 
 def describe(user: str) -> str:

@@ -8,6 +8,7 @@ from prelude.egress import Exchange, Gate
 from prelude.project.records import HealthCheck
 from prelude.role import Role
 from prelude.scope import Scope, Url
+from prelude.signin.sign_ins import SignIns
 from prelude.traffic.answers import read_answer
 from prelude.traffic.asking import Asker
 from prelude.traffic.checks import Checks
@@ -33,7 +34,7 @@ class Watch:
         address: Url,
         scope: Scope,
         environment: Mapping[str, str],
-        saved: bytes,
+        sign_ins: SignIns,
         gate: Callable[[Role], Gate],
         patience: Patience,
         before: "Watch | None" = None,
@@ -46,13 +47,13 @@ class Watch:
         self.leftovers: Leftovers = before.leftovers if before else Leftovers()
         self._address, self._checks = address, Checks(scope)
         # Reruns sign in by themselves, and may have another copy of the target.
-        self._users, self._rerun_users = Users(scope, environment, saved), Users(scope, environment, saved)
+        self._users, self._rerun_users = (Users(scope, environment, sign_ins) for _ in range(2))
         asker = Asker(functools.partial(gate, Role.HEALTH), self._users, patience.answer)
         rerun_asker = Asker(
             functools.partial(gate, Role.POSITIVE_CONTROL), self._rerun_users, patience.answer
         )
         self.health = Health(address, self._checks, self._users, asker, patience.recovery)
-        self.credentials = Credentials(scope, address, self._users, self._checks, asker)
+        self.credentials = Credentials(scope, address, sign_ins, self._users, self._checks, asker)
         self._control = Control(scope, address, self._rerun_users, rerun_asker, self._checks)
 
     def observe(self, exchange: Exchange, *, by_pilot: bool) -> None:

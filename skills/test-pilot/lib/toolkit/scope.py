@@ -27,6 +27,7 @@ class Login:
     user: str
     field: str
     value: str
+    has_form: bool
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Scope:
     logins: tuple[Login, ...]
     graphql: str | None  # the path on which single queries by POST count as reading
     load: Load | None
+    failed: Mapping[str, str]  # by user, how the host's sign-in failed
     others: tuple[str, ...]  # globs for the origins of the scope's other targets
 
 
@@ -64,12 +66,21 @@ def read_scope(environment: Mapping[str, str]) -> Scope:
                 if (value := environment.get(each["variable"]))
             ),
             logins=tuple(
-                Login(each["name"], each["variable"], each["url"], each["user"] or "", each["field"], value)
+                Login(
+                    each["name"],
+                    each["variable"],
+                    each["url"],
+                    each["user"] or "",
+                    each["field"],
+                    value,
+                    each.get("form", True),
+                )
                 for each in scope.get("logins", [])
                 if (value := environment.get(each["variable"]))
             ),
             graphql=scope.get("graphql"),
             load=Load(float(load["max_rps"]), float(load["seconds"])) if load else None,
+            failed=dict(scope.get("failed", {})),
             others=tuple(each["origin"] for each in scope.get("targets", [])),
         )
     except (ValueError, TypeError, KeyError, AttributeError) as error:

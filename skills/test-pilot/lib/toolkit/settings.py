@@ -19,7 +19,6 @@ class Settings:
     target: SplitResult
     nonce: str
     scope: Scope
-    has_saved_session: bool = False
 
     @property
     def credential(self) -> Credential | None:
@@ -61,14 +60,13 @@ class Settings:
         return path != self.local(self.target.geturl()) and caution.acts(path, method=method, under=under)
 
     def why_turned_away(self, obstacle: str) -> str:
-        """The reason for a tool that signs in by header alone. `obstacle` is such as "answered 401"."""
+        """`obstacle` is such as "answered 401"."""
         if not re.search("40[137]|sign-in", obstacle):
             return f"it {obstacle}"
         if self.credential:
             return f"it {obstacle}, although the credential {self.credential.name} was sent"
-        if self.scope.logins or self.has_saved_session:
-            unused = f"the login of {self.scope.logins[0].name}" if self.scope.logins else "the saved session"
-            return f"it {obstacle}; this tool signs in only by a header, and cannot use {unused}"
+        for user, failure in self.scope.failed.items():
+            return f"it {obstacle}, and the sign-in of {user} {failure}"
         return f"it {obstacle}, and the scope has no credential for the target"
 
     def is_login(self, path: str) -> bool:
@@ -95,8 +93,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
             raise ValueError
     except ValueError:
         raise Unfit("Set PRELUDE_TARGET to a URL, such as http://localhost:8000.") from None
-    has_saved_session = bool(environment.get("PRELUDE_STORAGE_STATE"))
-    return Settings(target, read_nonce(environment), read_scope(environment), has_saved_session)
+    return Settings(target, read_nonce(environment), read_scope(environment))
 
 
 def read_nonce(environment: Mapping[str, str]) -> str:

@@ -22,16 +22,30 @@ class LoginFailed(Exception):
     """The message says at which step."""
 
 
+class NoForm(LoginFailed):
+    pass
+
+
 def users(site: Site) -> list[str]:
     """Whom the run lets us be."""
-    named = site.scope.get("logins") or site.scope.get("credentials", [])[:1]
-    saved = [SAVED] if os.environ.get("PRELUDE_STORAGE_STATE") else []
-    return [*saved, *(each["name"] for each in named)]
+    named = [each["name"] for each in site.scope.get("logins", [])] + list(_sessions(site))
+    named = [each for each in named if each != SAVED] or [
+        each["name"] for each in site.scope.get("credentials", [])[:1] if not each.get("session")
+    ]
+    return list(dict.fromkeys([SAVED] * bool(os.environ.get("PRELUDE_STORAGE_STATE")) + named))
+
+
+def _sessions(site: Site) -> dict[str, dict[str, Any]]:
+    """Those whom the host keeps signed in."""
+    sessions = [each for each in site.scope.get("credentials", []) if each.get("session")]
+    return {SAVED if each["name"] == "SAVED_SESSION" else each["name"]: each for each in sessions}
 
 
 async def arrive(site: Site, user: str | None) -> Visitor:
+    session = _sessions(site).get(user or "", {})
+    state = os.environ["PRELUDE_STORAGE_STATE"] if user == SAVED else session.get("state")
     context = await site.browser.new_context(
-        storage_state=os.environ["PRELUDE_STORAGE_STATE"] if user == SAVED else None,
+        storage_state=state,
         viewport=DESKTOP,
         locale="en-US",
         reduced_motion="reduce",
@@ -42,15 +56,24 @@ async def arrive(site: Site, user: str | None) -> Visitor:
     logins = {each["name"]: each for each in site.scope.get("logins", [])}
     # A header that belongs to no login is a gate in front of the site, which every user needs.
     headers = [
-        each for each in site.scope.get("credentials", []) if each["name"] not in logins.keys() - {user}
+        each
+        for each in site.scope.get("credentials", [])
+        if each["name"] not in logins.keys() - {user} and (not each.get("session") or each.get("gate"))
     ]
     headers.sort(key=lambda each: each["name"] != user)
     gate = Wire([(each["header"].lower(), each["variable"]) for each in headers if user]).signed_in()
     visitor = Visitor(site, context, user, gate)
+    by_host = Wire([("authorization", session["variable"])] if session else []).signed_in()
+    if user not in logins and not state:
+        visitor.headers = gate | by_host
     if user in logins:
         tab = await Tab.open(visitor, careful=False)
         try:
             await _log_in(tab, logins[user])
+        except NoForm:
+            if not session:
+                raise
+            visitor.headers = gate | by_host
         except (Error, Unreachable) as error:
             raise LoginFailed(str(error).splitlines()[0]) from error
         finally:
@@ -70,7 +93,7 @@ def session_cookies(user: str, hosts: list[str] | None) -> tuple[list[Cookie], l
 
 
 async def _log_in(tab: Tab, login: dict[str, Any]) -> None:
-    password = await _find_form(tab, login["url"])
+    password = await _find_form(tab, login.get("page") or login["url"])
     form = password.locator("xpath=ancestor::*[.//input[@type='text' or @type='email' or not(@type)]][1]")
     if login["user"]:
         await form.locator(_USER_FIELD).first.fill(login["user"])
@@ -105,5 +128,5 @@ async def _find_form(tab: Tab, url: str) -> Locator:
     if tab.document and tab.document.status in _BUSY:
         raise LoginFailed(f"the site answered {tab.document.status}")
     if not await password.count():
-        raise LoginFailed("neither the login's `url` nor the target shows a password field")
+        raise NoForm("neither the login's `url` nor the target shows a password field")
     return password

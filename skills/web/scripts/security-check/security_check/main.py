@@ -146,12 +146,13 @@ class _Checker:
 
     def _log_in(self) -> bool:
         has_state = bool(os.environ.get("PRELUDE_STORAGE_STATE"))
-        if not (has_state or self._job.scope.logins):
+        logins = [each for each in self._job.scope.logins if each.has_form]
+        if not (has_state or logins):
             return False
         from playwright.async_api import Error
         from visit.login import SAVED, LoginFailed
 
-        user = SAVED if has_state else self._job.scope.logins[0].name
+        user = SAVED if has_state else logins[0].name
         try:
             self._who = Identity(self._who.credentials, user).log_in()
         except (LoginFailed, Error) as error:

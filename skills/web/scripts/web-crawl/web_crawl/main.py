@@ -32,7 +32,8 @@ def fits(job: Job) -> None:
             return  # to a login, most likely
         path = local(location)
     is_page = "html" in answer.media_type and answer.status not in (404, 405)
-    if not (is_page or job.scope.logins or answer.detail in ("a login is never swept", caution.WHY)):
+    has_form = any(each.has_form for each in job.scope.logins)
+    if not (is_page or has_form or answer.detail in ("a login is never swept", caution.WHY)):
         if answer.status in (401, 429, 502, 503, 504):
             raise Unfit(f"The target shows no web page: it answered {answer.status}.")
         raise Unfit("The target does not answer with a web page.")
