@@ -1,12 +1,14 @@
 """The sweep, as it drives tools by their protocol."""
 
 import asyncio
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from tests.knowledge.team import TOOL, Remote
+from tests.recordings import collection, entry, environment, request, save
 
 
 def worker(needs, turns):
@@ -70,3 +72,60 @@ def test_a_teams_tool_joins_a_colleagues_keyless_run(new_prelude, serve, tmp_pat
     files = TOOL | {"run": run.encode(), "tool.json": declaration.encode()}
     remote.commit({f"skills/rest-api/scripts/home-page/{name}": content for name, content in files.items()})
     assert found() == {"The home page fails": "reproduced"}
+
+
+def noting(turns, *lines):
+    """A tool that notes what each turn is aimed at, and prints these lines in its first."""
+
+    async def work(tool):
+        spec = tool.option("--spec")
+        paths = list(json.loads(tool.read(spec))["paths"]) if spec else None
+        turns.append((tool.env["PRELUDE_TARGET"], json.loads(tool.env["PRELUDE_SCOPE"])["allowed"], paths))
+        await tool.request("/items")
+        for line in lines if len(turns) == 1 else ():
+            await tool.print(line, error=True)
+
+    return work
+
+
+@pytest.mark.parametrize("found_spec", [False, True])
+async def test_what_pages_call_is_tested_on_each_target_of_the_scope_as_that_allows(world, found_spec):
+    site, api, live, cdn = (world.serve().url for _ in range(4))
+    writes = {"allowed": ["functional"]}
+    targets = {"host": site}, {"host": api} | writes, {"host": live, "envs": ["prod"]} | writes
+    seen = [entry(f"GET {host}/notes/7") for host in (site, api, live, cdn, "http://tracker.example")]
+    world.tools |= {
+        "api-sweep": noting(turns := [], {"found_spec": found_spec}),
+        "web-crawl": noting([], {"requests": seen}, {"requests": "nonsense"}),
+    }
+    report = await world.test(site, world.scope(*targets, egress_allowlist=[cdn]))
+
+    paths = ["/notes/{id}"]
+    own = [] if found_spec else [(site, [], paths)]
+    assert turns == [(site, [], None), *own, (api, ["functional"], paths), (live, [], paths)]
+    assert report.status == "complete"
+
+
+async def test_no_secret_or_host_of_a_recording_reaches_a_sandbox_or_the_project(world, tmp_path):
+    target, stranger, held = world.serve(), world.serve(), []
+    secrets = {"token": "tok3n0fTheTeam", "password": "correct-horse"}
+    items = (
+        request(
+            "POST {{base}}/orders", {"sku": "A-100", "password": "{{password}}"}, {"X-Auth": "{{token}}"}
+        ),
+        request(f"GET {stranger.url}/track"),
+    )
+
+    async def look(tool):
+        held.extend([repr(tool.env), *(repr(each.content) for each in tool.guest.files.values())])
+        held.append(str((await tool.request(f"{stranger.url}/track")).status))
+        await tool.request("/orders")
+
+    world.tools["api-sweep"] = look
+    given = save(tmp_path, collection(*items), environment(base=target.url, **secrets))
+    report = await world.test(target.url, spec=given)
+
+    stored = [repr(path.read_bytes()) for path in world.project.root.rglob("*") if path.is_file()]
+    assert [each for each in (*secrets.values(), "A-100") if each in "".join(held + stored)] == ["A-100"]
+    assert (held[-1], stranger.seen) == ("403", [])
+    assert any(gap.what.endswith(stranger.url) for gap in report.not_tested)

@@ -5,8 +5,10 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rest.cases import render
 from rest.documents import Unreadable, parse
 from rest.mapping import NothingFound, map_api
+from rest.samples import Sampler
 from toolkit.errors import OutOfTime, UsageError
 
 pytestmark = pytest.mark.slow
@@ -52,7 +54,7 @@ def test_references_are_fetched_from_the_target_and_nowhere_else(serve, client, 
     references = {"near": "parts/near.json", "far": other.url + "/far.json", "file": local.as_uri()}
     spec = with_body({"properties": {name: {"$ref": url} for name, url in references.items()}})
     pages = {"/openapi.json": (200, spec.encode()), "/parts/near.json": (200, {"type": "integer"})}
-    api = map_api(client(serve(lambda seen: pages.get(seen.path, (404, {}))).url), None)
+    api = map_api(client(serve(lambda seen: pages.get(seen.path, (404, {}))).url))
 
     assert api.operations[0].body["properties"] == {"near": {"type": ["integer"]}, "far": {}, "file": {}}
     assert other.log == []
@@ -69,7 +71,7 @@ def test_a_reference_to_another_target_of_the_scope_is_fetched_as_nobody(serve, 
     target = serve(lambda seen: (200, spec.encode()))
     credentials = [{"variable": "PRELUDE_SECRET_ANN", "header": "X-Key"}]
 
-    api = map_api(client(target.url, targets=[{"origin": inside.url}], credentials=credentials), None)
+    api = map_api(client(target.url, targets=[{"origin": inside.url}], credentials=credentials))
 
     assert api.operations[0].body["properties"]["in"] == {"items": {"type": ["integer"]}}
     assert [(seen.path, "X-Key" in seen.headers) for seen in inside.log] == [(path, False) for path in parts]
@@ -151,7 +153,7 @@ def test_any_text_is_read_or_refused_with_a_reason(pieces):
 def test_a_documentation_page_leads_to_the_spec(serve, client):
     page = 200, b'<script>SwaggerUIBundle({url: "/x/openapi-7.json"})</script>', {"Content-Type": "text/html"}
     pages = {"/docs": page, "/x/openapi-7.json": (200, with_body({}).encode())}
-    api = map_api(client(serve(lambda seen: pages.get(seen.path, (404, {}))).url), None)
+    api = map_api(client(serve(lambda seen: pages.get(seen.path, (404, {}))).url))
 
     assert [operation.label for operation in api.operations] == ["POST /a"]
 
@@ -181,9 +183,9 @@ def test_a_search_that_time_cut_short_does_not_say_that_there_is_no_spec(serve, 
 
     hurried = client(serve(stop_the_clock).url)
     with pytest.raises(OutOfTime):
-        map_api(hurried, None)
+        map_api(hurried)
     with pytest.raises(NothingFound, match="Found no spec"):
-        map_api(client(serve(lambda seen: (404, {})).url), None)
+        map_api(client(serve(lambda seen: (404, {})).url))
 
 
 def test_recursive_references_end(load):
@@ -239,4 +241,83 @@ def test_nonsense_in_any_place_does_not_stop_the_rest(load):
 
     assert [o.label for o in load(json.dumps({"openapi": 3, "servers": "x", "paths": paths})).operations] == [
         "POST /b"
+    ]
+
+
+def ordinary(load, paths, **rest):
+    """The fullest ordinary request of each operation."""
+    operations = load(json.dumps({"openapi": "3.1.0", "paths": paths, **rest})).operations
+    return [render(Sampler(each, everything=True, literal=True).case()) for each in operations]
+
+
+@pytest.mark.parametrize("spelt", ["{id}", "{id:int}", "{id?}", "{*id}", r"{id:\d{1,3}}", ":id", "<int:id>"])
+def test_a_routers_own_spelling_of_a_variable_is_read(load, spelt):
+    get = {"parameters": [{"in": "path", "name": "id", "example": 7}]}
+
+    assert ordinary(load, {f"/a/{spelt}/:b": {"get": get}})[0].path == "/a/7/:b"
+
+
+def test_a_path_or_an_operation_may_have_a_server_of_its_own(load):
+    servers = [{"url": "api.shop.example/v{n}", "variables": {"n": {"default": 1}}}]
+    paths = {
+        "/a": {"get": {}},
+        "/b": {"servers": [{"url": "/old"}], "get": {}, "post": {"servers": [{"url": "/"}]}},
+    }
+
+    assert [each.path for each in ordinary(load, paths, servers=servers)] == ["/v1/a", "/old/b", "/b"]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "query"),
+    [
+        ({"schema": {"type": "array", "minItems": 2, "items": {"const": 1}}}, "q=1&q=1"),
+        (
+            {"style": "pipeDelimited", "schema": {"type": "array", "minItems": 2, "items": {"const": 1}}},
+            "q=1%7C1",
+        ),
+        (
+            {"content": {"application/json": {"schema": {"properties": {"a": {"const": 1}}}}}},
+            "q=%7B%22a%22%3A%201%7D",
+        ),
+    ],
+)
+def test_a_query_parameter_is_written_in_its_style(load, parameter, query):
+    get = {"parameters": [{"in": "query", "name": "q"} | parameter]}
+
+    assert ordinary(load, {"/a": {"get": get}})[0].path == f"/a?{query}"
+
+
+@pytest.mark.parametrize(("mapping", "value"), [({}, "Cat"), ({"cat": "#/Cat"}, "cat")])
+def test_a_discriminator_gets_the_value_that_selects_its_alternative(load, mapping, value):
+    schema = {"oneOf": [{"$ref": "#/Cat"}], "discriminator": {"propertyName": "kind", "mapping": mapping}}
+    # ASP.NET lists these types, in this order.
+    content = {name: {"schema": schema} for name in ("application/json-patch+json", "application/json")}
+    cat = {"properties": {"kind": {"type": "string"}}}
+    [sent] = ordinary(load, {"/a": {"post": {"requestBody": {"content": content}}}}, Cat=cat)
+
+    assert (sent.headers["Content-Type"], json.loads(sent.body)) == ("application/json", {"kind": value})
+
+
+def test_all_of_keeps_what_each_part_says_of_a_property(load):
+    parts = [{"properties": {"n": rule}} for rule in ({"type": "integer", "maximum": 5}, {"maximum": 9})]
+
+    assert load(with_body({"allOf": parts})).operations[0].body == parts[0] | {
+        "properties": {"n": {"type": ["integer"], "maximum": 5}}
+    }
+
+
+def test_what_cannot_be_read_or_sent_is_named_and_the_allowlist_is_read(serve, client):
+    listed, unlisted = (serve(lambda seen: (200, {"get": {}})) for _ in range(2))
+    paths = {
+        "/a": {"$ref": f"{listed.url}/a.json"},
+        "/b": {"$ref": f"{unlisted.url}/b.json"},
+        "/c": {"trace": {}},
+    }
+    target = serve(lambda seen: (200, {"openapi": "3.1.0", "paths": paths}))
+    api = map_api(client(target.url, allowlist=[listed.url]))
+
+    assert ([each.label for each in api.operations], unlisted.log) == (["GET /a"], [])
+    assert api.gaps == [
+        (f"What the spec keeps in {unlisted.url}/b.json", "its host is not in the scope"),
+        ("TRACE /c", "no tool sends that method"),
     ]

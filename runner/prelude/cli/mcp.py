@@ -11,7 +11,7 @@ from prelude.cli import context, options
 @click.command()
 @click.argument("target", required=False)
 @options.job
-@click.option("--spec", metavar="FILE_OR_URL", help="The API's OpenAPI, Swagger or GraphQL schema.")
+@options.spec
 @options.inputs
 @options.duration("--max-time", "For each run. [default: 1h]")
 def mcp(target: str | None, scope: Path | None, **given: Any) -> None:

@@ -134,6 +134,11 @@ def inputs(command: Command) -> Command:
     )(command)
 
 
+def spec(command: Command) -> Command:
+    about = "An OpenAPI, Swagger or GraphQL schema, a Postman collection or environment, or a HAR file."
+    return click.option("--spec", multiple=True, metavar="FILE_OR_URL", help=f"{about} Repeatable.")(command)
+
+
 def as_json(command: Command) -> Command:
     return click.option("--json", "as_json", is_flag=True, help="Print JSON, and all else to stderr.")(
         command

@@ -47,7 +47,7 @@ def run_options(command: options.Command) -> options.Command:
             "--goal", metavar="TEXT", help="What to find out. It takes a model or an outside pilot."
         ),
         options.job,
-        click.option("--spec", metavar="FILE_OR_URL", help="The API's OpenAPI, Swagger or GraphQL schema."),
+        options.spec,
         options.inputs,
         click.option(
             "--pilot",
@@ -181,8 +181,11 @@ def make_order(
     pilot = pilot or ("agent" if model else "sweep")
     chosen = _set(given) | {"model": model}
     chosen.setdefault("max_time", sweep_seconds if pilot == "sweep" else PILOTED_SECONDS)
-    if (spec := given.get("spec")) and not spec.lower().startswith(("http://", "https://")):
-        chosen["spec"] = os.path.abspath(spec)
+    chosen["spec"] = [
+        each if each.lower().startswith(("http://", "https://")) else os.path.abspath(each)
+        for each in given.get("spec") or ()
+        if each
+    ]
     order = context.order(scope, approve, approval_timeout, attended=attended)
     return order | {
         "target": context.target(target),

@@ -32,7 +32,7 @@ def included(paths: Iterable[Path], into: str) -> dict[str, File]:
     return _load(named())
 
 
-def spec(path: Path, project: Path) -> tuple[str, dict[str, File]]:
+def spec(path: Path, project: Path, into: str = "spec") -> tuple[str, dict[str, File]]:
     """The spec's path inside, and its files: itself and those that it refers to, in their relative places.
 
     A spec may be a stranger's, so it can name only JSON and YAML files near it, in no hidden folder.
@@ -43,8 +43,9 @@ def spec(path: Path, project: Path) -> tuple[str, dict[str, File]]:
     found, queue = {path}, [path]
     while queue:
         current = queue.pop()
-        for match in _REFERENCE.finditer(storage.read(current, MAX_SPEC_FILE_BYTES)):
-            name = urllib.parse.unquote(b"".join(match.groups(b"")))
+        # Without its NULs, UTF-16 reads like the rest.
+        for match in _REFERENCE.finditer(storage.read(current, MAX_SPEC_FILE_BYTES).replace(b"\0", b"")):
+            name = urllib.parse.unquote(b"".join(match.groups(b"")).replace(b"\\/", b"/"))
             if not name.lower().endswith(SPEC_SUFFIXES) or "://" in name or not name.isprintable():
                 continue
             referred = (current.parent / name).resolve()
@@ -63,8 +64,8 @@ def spec(path: Path, project: Path) -> tuple[str, dict[str, File]]:
                 found.add(referred)
                 queue.append(referred)
     top = Path(os.path.commonpath([each.parent for each in found]))
-    return f"/workspace/spec/{path.relative_to(top)}", _load(
-        (f"spec/{each.relative_to(top)}", each) for each in found
+    return f"/workspace/{into}/{path.relative_to(top)}", _load(
+        (f"{into}/{each.relative_to(top)}", each) for each in found
     )
 
 

@@ -40,6 +40,7 @@ class Declaration(Section):
     main_for_pages: bool = False
     load: bool = False
     maps: bool = False
+    for_apis: bool = False
 
 
 @dataclass(frozen=True)

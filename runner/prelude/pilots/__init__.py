@@ -16,7 +16,7 @@ async def drive(run: Run) -> None:
 
 
 async def _drive_model(run: Run) -> None:
-    await map_spec(run, run.spec)
+    await map_spec(run, run.specs.paths)
     await MODELS[run.order.pilot](run)
-    if not run.spec:
-        await map_spec(run, run.target.spec)
+    if not run.specs.paths and run.target.spec:
+        await map_spec(run, [run.target.spec])

@@ -8,10 +8,10 @@ from prelude.run.run import Run
 MAP_SECONDS = 20
 
 
-async def map_spec(run: Run, spec: str | None) -> None:
+async def map_spec(run: Run, specs: list[str]) -> None:
     for tool in run.learning.skills.tools_for(run.target.facts.kind):
-        if spec and tool.declared.maps and not tool.deprecated:
+        if specs and tool.declared.maps and not tool.deprecated:
             try:
-                await ToolProcess(run, tool).map(MAP_SECONDS, spec)
+                await ToolProcess(run, tool).map(MAP_SECONDS, specs)
             except PreludeError as error:
                 run.progress.add(not_tested=[NotTested(what="The spec's operations", why=str(error))])

@@ -5,12 +5,15 @@ from collections import Counter
 from dataclasses import replace
 
 from prelude.errors import InfrastructureError
+from prelude.job.specs import RecordedApi
 from prelude.knowledge.tools import Tool
 from prelude.pilots import schedule
+from prelude.pilots.recorded_apis import ApiTool, PageRequests
 from prelude.pilots.schedule import Ask, Pending, Situation, Verify, Waiting, Work
 from prelude.pilots.tool_process import ToolProcess
 from prelude.project.records import DEFECTS, Finding, NotTested
 from prelude.run.run import Run
+from prelude.sandbox import File
 from prelude.text import count
 
 LOOK_SECONDS = 0.1
@@ -53,7 +56,11 @@ class _Sweep:
             else:
                 main = tool.declared.main or (tool.declared.main_for_pages and wants_pages)
                 self._pending[tool] = Pending(tool, main)
-        self._processes = {tool: ToolProcess(run, tool) for tool in self._pending}
+        self._pages = PageRequests(run)
+        self._processes = {tool: ToolProcess(run, tool, self._pages) for tool in self._pending}
+        self._for_apis = [tool for tool in self._pending if tool.declared.for_apis]
+        for api in run.specs.elsewhere:
+            self._plan(api)
 
     async def drive(self) -> None:
         try:
@@ -63,6 +70,10 @@ class _Sweep:
                         await self._ask(step.pending)
                     case Work():
                         await self._work(step)
+                        for api in self._pages.news():
+                            name = api.path.removeprefix("/workspace/")
+                            await self._run.workbench.sandbox.put({name: File(api.content)})
+                            self._plan(api)
                     case Verify():
                         self._run.progress.add("verify")
                         await self._verify(step)
@@ -74,6 +85,16 @@ class _Sweep:
                 " ".join(["No tool of the sweep fits the target.", *self._objections[:1]])
             )
         self._leave_the_rest()
+
+    def _plan(self, api: RecordedApi) -> None:
+        """Give the API tools turns on it. One that has had some goes on with what is new."""
+        for each in self._for_apis:
+            tool = ApiTool(**vars(each), origin=api.origin, example=api.example, spec=api.path)
+            if tool not in self._processes:
+                self._processes[tool] = ToolProcess(self._run, tool)
+            elif tool not in self._pending:
+                self._processes[tool].work_left = True
+            self._pending.setdefault(tool, Pending(tool))
 
     def _situation(self) -> Situation:
         run = self._run
@@ -120,6 +141,9 @@ class _Sweep:
         if objection := await self._processes[tool].objection():
             del self._pending[tool]
             self._object(tool, objection)
+            return
+        if isinstance(tool, ApiTool):
+            self._pending[tool] = replace(pending, fits=True)
             return
         # Asking it has shown the host what the target answers with.
         main = tool.declared.main or (pending.main and self._run.target.is_page) or not self._has_main

@@ -9,6 +9,7 @@ from prelude.calls.table import validated
 from prelude.channel import FrameKind
 from prelude.errors import InfrastructureError, UsageError
 from prelude.knowledge.tools import Tool
+from prelude.pilots.recorded_apis import ApiTool, PageRequests
 from prelude.project.records import NotTested
 from prelude.run.progress import MAX_LISTED
 from prelude.run.run import Run
@@ -25,11 +26,13 @@ USERS_FAULT, DOES_NOT_FIT = 2, 4
 class ToolProcess:
     """One tool through all its turns in a run."""
 
-    def __init__(self, run: Run, tool: Tool) -> None:
+    def __init__(self, run: Run, tool: Tool, pages: PageRequests | None = None) -> None:
+        """`pages` is told of the requests that the tool sees pages make."""
         self.work_left = False
         self.findings: set[str] = set()
         """The ids of those that it recorded."""
         self._run, self._tool, self._path = run, tool, f"/{tool.folder}/run"
+        self._pages = pages
         self._gaps: list[NotTested] = []
         """Held back until its last turn, since each turn closes some of the one before."""
         self._claims: set[str] = set()
@@ -40,7 +43,7 @@ class ToolProcess:
         """Why it does not suit the target or the scope. Any other trouble shows when it runs."""
         printed, seconds = Capture(2000), min(FIT_SECONDS, self._run.clock.left + OVERRUN_SECONDS)
         argv = [self._path, "--fits", *self._spec]
-        ended = await self._run.workbench.run(argv, printed.add, timeout=seconds)
+        ended = await self._run.workbench.run(argv, printed.add, timeout=seconds, env=self._env)
         if ended.exit_code != DOES_NOT_FIT:
             return None
         return one_line(str(printed.stderr), 600) or "It does not fit."
@@ -59,9 +62,9 @@ class ToolProcess:
             if not ended or (self.work_left and not self._has_tested):
                 self._gaps[:0] = before
 
-    async def map(self, seconds: float, spec: str) -> None:
+    async def map(self, seconds: float, specs: list[str]) -> None:
         try:
-            await self._execute(seconds, "--map", "--spec", spec)
+            await self._execute(seconds, "--map", *_as_options(specs))
         finally:
             self.report_gaps()
 
@@ -79,7 +82,11 @@ class ToolProcess:
 
     @property
     def _spec(self) -> list[str]:
-        return ["--spec", self._run.spec] if self._run.spec else []
+        return _as_options([self._tool.spec] if isinstance(self._tool, ApiTool) else self._run.specs.paths)
+
+    @property
+    def _env(self) -> dict[str, str]:
+        return self._run.target.aimed_at(self._tool.example) if isinstance(self._tool, ApiTool) else {}
 
     async def _execute(self, seconds: float, *arguments: str) -> None:
         """A line of stdout is a finding. On stderr, JSON is progress, and the last other line the error."""
@@ -107,7 +114,8 @@ class ToolProcess:
 
         argv = [self._path, "--max-time", f"{max(seconds, 1):.0f}", *arguments]
         timeout = seconds + OVERRUN_SECONDS
-        ended = await self._run.workbench.run(argv, take, timeout=timeout, load=self._tool.declared.load)
+        load = self._tool.declared.load
+        ended = await self._run.workbench.run(argv, take, timeout=timeout, load=load, env=self._env)
         for kind in streams:
             # The last line may lack its end. After a kill, it may lack more.
             await take(kind, b"" if ended.timed_out else b"\n")
@@ -129,9 +137,17 @@ class ToolProcess:
 
     async def _note(self, message: dict[str, object]) -> None:
         self.work_left = message.pop("work_left", self.work_left) is True
+        requests, found_spec = message.pop("requests", None), message.pop("found_spec", False)
+        if self._pages:
+            self._pages.add(requests)
+            self._pages.target_has_spec |= found_spec is True
         said = validated("test_progress", Update, message)
         self._has_tested |= bool(said.tested)
         self._gaps += [NotTested(what=gap.what, why=gap.why) for gap in said.not_tested]
         del self._gaps[MAX_LISTED:]
         if rest := {key: value for key, value in message.items() if key != "not_tested"}:
             await PILOT_CALLS.call(self._run, "test_progress", rest)
+
+
+def _as_options(specs: list[str]) -> list[str]:
+    return [word for spec in specs for word in ("--spec", spec)]

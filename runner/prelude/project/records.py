@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
 from prelude.policy import PolicyInForce
 from prelude.project.audit import Anchor
@@ -249,12 +249,20 @@ class LoadTest(BaseModel):
     steps: list[LoadStep] = Field(min_length=1, max_length=50)
 
 
+# Stored as null, one text or a list, since a run's stored consent is a hash of its options.
+Sources = Annotated[
+    list[str],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given or []),
+    PlainSerializer(lambda sources: sources if len(sources) > 1 else next(iter(sources), None)),
+]
+
+
 class Options(BaseModel):
     """How a run was asked to work, which a resumed run keeps to."""
 
     model: str | None = None
-    spec: str | None = None
-    """A URL, or an absolute path."""
+    spec: Sources = []
+    """URLs, and absolute paths."""
     include: list[Path] = []
     packages: list[str] = []
     port: int | None = Field(None, ge=1, le=65535)

@@ -4,14 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from pathlib import Path
 
 from prelude import __version__, report, targets
 from prelude.errors import InfrastructureError, PreludeError, UsageError, as_failure
 from prelude.gateway import Budget, check_model
-from prelude.job import files
 from prelude.job.orders import TestOrder
 from prelude.job.spec import Resources
+from prelude.job.specs import Specs
 from prelude.project import versioning
 from prelude.project.records import Answer, NotTested, RunState, Spending
 from prelude.project.runs import RunFolder
@@ -26,7 +25,7 @@ from prelude.run.progress import Progress
 from prelude.run.regressions import Regressions
 from prelude.run.snapshots import Snapshots
 from prelude.run.workbench import Workbench
-from prelude.sandbox import File
+from prelude.scope import parse_url
 from prelude.targets import Testbed
 from prelude.verify import Verifier
 
@@ -76,9 +75,8 @@ class Run(Caller):
         self.intake = Intake(self.events, attended=order.attended)
         self.learning = Learning(job, self.state.knowledge)
         self.progress = Progress(self.state, self.folder, self.testbed, self.learning, lambda: self.spending)
-        self.spec, self._files = options.spec, dict[str, File]()
-        if options.spec and Path(options.spec).is_absolute():
-            self.spec, self._files = files.spec(Path(options.spec), project.root)
+        self.address = parse_url(target.facts.address) if target.facts.kind == "http" else None
+        self.specs = Specs(options.spec, project.root, self.address, job.scope, job.redactor)
         verifier = Verifier(project, self.testbed, target, options.reruns)
         self._snapshots = Snapshots(self.folder, job.redactor)
         self.findings = Findings(self.folder, job, target, verifier)
@@ -162,6 +160,9 @@ class Run(Caller):
         self.events.emit({"event": "started", "target": self.target.facts.name, "read_only": read_only})
         if policy := self.state.policy:
             self.events.note(" ".join([f"The policy {policy.title} caps this run.", *policy.caps]))
+        for note in self.specs.notes:
+            self.events.note(note)
+        self.progress.add(not_tested=self.specs.gaps)
 
     async def _work_until_interrupted(self, pilot: Pilot) -> UsageError | None:
         """Whatever goes wrong becomes a reason in the report. The user's own mistake is also returned."""
@@ -227,7 +228,7 @@ class Run(Caller):
         skills = self.learning.skills.for_sandbox(sweep=self.order.pilot == "sweep")
         async with Workbench(self.testbed, Role.PILOT, "scope", skills=skills) as self.workbench:
             workbench = self.workbench
-            await workbench.sandbox.put(self._files | self.testbed.inputs.included | self.notes.files)
+            await workbench.sandbox.put(self.specs.files | self.testbed.inputs.included | self.notes.files)
             await self._snapshots.restore(workbench.sandbox)
             self.progress.start_pilot(workbench.sandbox.isolation)
             try:

@@ -54,6 +54,7 @@ class Workbench:
         *,
         timeout: float | None,
         load: bool = False,
+        env: Mapping[str, str] = {},
     ) -> Exit:
         self._job.journal.audit("command", sandbox=self._gate.label, argv=argv, load=load)
         text = argv[2] if argv[:2] == ["bash", "-c"] else " ".join(argv)
@@ -61,7 +62,7 @@ class Workbench:
         self.running.append(text)
         try:
             with self._gate.load() if load else contextlib.nullcontext():
-                return await self.sandbox.run(argv, on_output, timeout=timeout)
+                return await self.sandbox.run(argv, on_output, timeout=timeout, env=env)
         finally:
             self.running.remove(text)
 

@@ -17,7 +17,7 @@ from prelude.project.coverage import Declared, Unit
 from prelude.project.records import Finding, HealthCheck
 from prelude.project.scopes import ScopeFile
 from prelude.role import Role
-from prelude.scope import Allowed, Refused, Request, Scope, draft_entry, judge, parse_url
+from prelude.scope import Allowed, Refused, Request, Scope, Url, draft_entry, judge, parse_url
 from prelude.scope.pattern import parse_pattern
 from prelude.targets.target import Target, TargetFacts, TargetLost
 from prelude.targets.users import for_tools
@@ -55,6 +55,15 @@ class HttpTarget(Target):
 
     def default_scope(self) -> Scope:
         return Scope.read_only(self.url)
+
+    def aimed_at(self, other: Url | None) -> dict[str, str]:
+        if other is None:
+            return super().aimed_at(other)
+        entry = self._job.scope.entry_for(other)
+        # A person is asked only about the run's own target.
+        approved = self._approved and entry is not None and not entry.is_production
+        permissions = json.dumps(self._permissions(approved, other))
+        return super().aimed_at(other) | {"PRELUDE_TARGET": other.origin, "PRELUDE_SCOPE": permissions}
 
     def is_read_only(self, scope: Scope) -> bool:
         return not any(each.allowed for each in scope.targets)
@@ -181,9 +190,9 @@ class HttpTarget(Target):
                 return f"The script reads {missing[0].decode()[:100]}, which the scope does not declare."
         return None
 
-    def _permissions(self, approved: bool) -> Message:
-        scope = self._job.scope
-        entry, load = scope.entry_for(self.url), scope.limits.load
+    def _permissions(self, approved: bool, other: Url | None = None) -> Message:
+        scope, url = self._job.scope, other or self.url
+        entry, load = scope.entry_for(url), scope.limits.load
         allowed = set(entry.allowed if entry else ()) - (set() if approved else {"functional", "destructive"})
         return {
             "allowed": sorted(allowed),
@@ -199,8 +208,9 @@ class HttpTarget(Target):
                 if each is not entry
                 for origin in _origins(each.host)
             ],
+            "allowlist": [origin for each in scope.egress_allowlist for origin in _origins(each)],
             "never": [str(place) for place in scope.sign_in_places],
-            **for_tools(scope, self._job.sign_ins, self.url),
+            **for_tools(scope, self._job.sign_ins, url),
         }
 
 

@@ -16,7 +16,7 @@ from prelude.project.coverage import Declared, Unit, as_declared
 from prelude.project.records import DeviceFacts, Finding, HealthCheck, NotTested
 from prelude.project.scopes import ScopeFile
 from prelude.sandbox import Sandbox
-from prelude.scope import Scope
+from prelude.scope import Scope, Url
 
 
 class TargetLost(InfrastructureError):
@@ -70,6 +70,10 @@ class Target(ABC):
         """With what brings the target within the sandbox's reach, or withholds it."""
         permissions = json.dumps(self._permissions(self._approved))
         return spec.adding(env={"PRELUDE_TARGET": self.facts.address, "PRELUDE_SCOPE": permissions})
+
+    def aimed_at(self, other: Url | None) -> dict[str, str]:
+        """The variables for a tool's turn on a recorded API: the target's own, or another target's."""
+        return {"PRELUDE_RUN_TARGET": self.facts.address}
 
     def is_read_only(self, scope: Scope) -> bool:
         """Whether the scope keeps it from being written to."""

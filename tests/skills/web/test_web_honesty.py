@@ -97,3 +97,22 @@ def test_a_crawls_script_exits_0_only_when_it_saw_the_page(prelude, site):
         endings[now] = done["exit_code"], done["stdout"], bool(re.match("Could not tell", done["stderr"]))
 
     assert endings == {"503": (1, "", True), "sign-in": (1, "", True), "mended": (0, "", False)}
+
+
+def test_with_no_spec_the_api_that_a_page_calls_is_swept_on_another_target(prelude, site):
+    api = site(
+        lambda request: (
+            500 if request.path.endswith("?shelf=7&rows=0") else 200,
+            "[]",
+            {"Access-Control-Allow-Origin": "*", "Content-Type": "application/json"},
+        )
+    )
+    script = f'<script>fetch("{api.url}/notes?shelf=7&rows=5")</script>'
+    server = site(lambda request: page(script) if request.path == "/" else page("", 404))
+    scope = prelude.scope({"host": server.url}, {"host": api.url}, limits={"max_rps": 300})
+    report = prelude.json("test", server.url, "--scope", scope, "--reruns", "1")
+
+    assert defects(report) == {
+        f"GET {api.url}/notes answers 500 when query parameter rows is zero": "reproduced"
+    }
+    assert report["status"] == "complete" and api.methods == {"GET"}

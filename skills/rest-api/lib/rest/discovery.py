@@ -13,7 +13,7 @@ from toolkit.exchange import Ending, Request, Response
 from toolkit.settings import URL_SAFE, is_under
 
 from rest.documents import SIZE_LIMIT, Documents, Unreadable, parse
-from rest.openapi import declared_prefix, is_spec
+from rest.openapi import declared_prefixes, is_spec
 from rest.operations import VARIABLE, Operation
 from rest.safety import why_left_out
 
@@ -35,7 +35,8 @@ def load_spec(client: Client, source: str) -> Documents:
     except (Unreadable, ValueError) as error:
         raise UsageError(
             f"Cannot read the spec {source}: {error}; "
-            "give --spec a Swagger 2 or OpenAPI 3 file, or its URL on a target of the scope."
+            "give --spec a Swagger 2 or OpenAPI 3 file, or its URL on a target of the scope. "
+            "A Postman collection or a HAR file has to be a file."
         ) from None
     return documents
 
@@ -77,9 +78,10 @@ def _leads(client: Client, response: Response, url: str) -> list[str]:
 
 def likely_prefixes(client: Client, documents: Documents, operations: list[Operation]) -> list[str]:
     """The target's path and the spec's may add up, overlap or replace each other. The likeliest is first."""
-    given, declared = client.settings.base_path, quote(declared_prefix(documents.content), safe=URL_SAFE)
+    given = client.settings.base_path
+    declared, *others = [quote(each, safe=URL_SAFE) for each in declared_prefixes(documents.content)] or [""]
     beside = urlsplit(documents.root).path.rpartition("/")[0] if documents.root.startswith("http") else given
-    options = [given if given.endswith(declared) else given + declared, given, declared, beside, ""]
+    options = [given if given.endswith(declared) else given + declared, given, declared, *others, beside, ""]
     if given and any(is_under(declared + operation.path, given) for operation in operations):
         options.insert(0, declared)
     return list(dict.fromkeys(options))
@@ -88,6 +90,7 @@ def likely_prefixes(client: Client, documents: Documents, operations: list[Opera
 def choose_prefix(client: Client, options: list[str], operations: list[Operation]) -> str:
     """The one under which the target knows the operations."""
     reads = [o for o in operations if o.method == "GET" and not why_left_out(o, client.settings, set())]
+    reads = [o for o in reads if o.server is None]
     paths = [
         VARIABLE.sub("1", o.path) for o in sorted(reads, key=lambda o: (len(o.items), o.path == "/"))[:3]
     ]

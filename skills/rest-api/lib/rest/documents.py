@@ -73,6 +73,7 @@ class Documents:
     def __init__(self, client: Client, root: str, content: Any = None) -> None:
         self.root = root
         self.flaws: dict[str, None] = {}
+        self.gaps: dict[str, str] = {}  # the parts that could not be read, with the reason
         self.nodes = 0  # of schemas that were inlined
         self._client = client
         self._size = 0
@@ -83,6 +84,10 @@ class Documents:
     def flaw(self, text: str) -> None:
         if len(self.flaws) < 50:
             self.flaws[text[:300]] = None
+
+    def gap(self, what: str, why: str) -> None:
+        if len(self.gaps) < 50:
+            self.gaps[what] = why
 
     def follow(self, node: Any, siblings: bool = False) -> Any:
         """What a node is or refers to, or None. With `siblings`, what stands beside a `$ref` is kept."""
@@ -108,6 +113,8 @@ class Documents:
         except (Unreadable, LookupError, ValueError, TypeError) as error:
             why = error if isinstance(error, Unreadable) else "it points to nothing"
             self.flaw(f"$ref {reference} was not followed: {why}")
+            if isinstance(error, Unreadable):
+                self.gap(f"What the spec keeps in {reference.partition('#')[0]}", str(why))
             return None
 
     def _find_anchors(self, url: str) -> dict[str, Any]:

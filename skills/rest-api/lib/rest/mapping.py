@@ -1,19 +1,21 @@
-"""Decides what there is to test: a given spec, a discovered one, or what links show."""
+"""Decides what there is to test: the given specs, a discovered one, or what links show."""
 
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote
 
-from toolkit import caution, output
+from toolkit import caution, output, recorded
 from toolkit.client import Client
 from toolkit.errors import OutOfTime, TargetError
 from toolkit.exchange import Ending
 from toolkit.obstacles import is_incidental
 from toolkit.output import Unit
-from toolkit.settings import Settings, is_under
+from toolkit.settings import URL_SAFE, Settings, is_under
 
 from rest.crawl import Crawl
 from rest.discovery import choose_prefix, find_spec, likely_prefixes, load_spec
 from rest.documents import SIZE_LIMIT, Documents
-from rest.openapi import MAX_OPERATIONS, read_operations
+from rest.merging import merged
+from rest.openapi import MAX_OPERATIONS, declared_prefixes, read_operations
 from rest.operations import Operation
 
 
@@ -44,53 +46,82 @@ def unit_of(operation: Operation, settings: Settings) -> Unit:
     )
 
 
-def map_spec(client: Client, spec: str) -> ApiMap:
-    """Asks the target for nothing but the spec, if that is a URL."""
-    documents = load_spec(client, spec)
-    operations = read_operations(documents)
-    return _from_spec(
-        client.settings, documents, operations, likely_prefixes(client, documents, operations)[0]
-    )
+def map_spec(client: Client, *specs: str) -> ApiMap:
+    """Asks the target for nothing but the specs that are URLs."""
+    return _from_specs(client, [load_spec(client, each) for each in specs], asks=False)
 
 
-def map_api(client: Client, spec: str | None) -> ApiMap:
+def map_api(client: Client, *specs: str) -> ApiMap:
     settings = client.settings
-    is_local = spec is not None and not spec.startswith(("http://", "https://"))
-    documents = load_spec(client, spec) if spec and is_local else None
-    start = settings.local(settings.target.geturl()) or "/"
-    front_page = client.get(start, SIZE_LIMIT)
-    if front_page.ending is Ending.UNREACHABLE:
-        raise TargetError(
-            f"Cannot reach {settings.origin} ({front_page.detail}); start it, or correct the URL."
-        )
-    documents = documents or (load_spec(client, spec) if spec else find_spec(client, front_page))
-    if documents is None:
-        return _from_links(client, start)
-
-    operations = read_operations(documents)
-    prefix = choose_prefix(client, likely_prefixes(client, documents, operations), operations)
-    output.note(f"The spec {spec or documents.root} has {len(operations)} operations, under {prefix or '/'}.")
-    api = _from_spec(settings, documents, operations, prefix)
-    if not front_page.status:
-        reads = (prefix + o.path for o in api.operations if o.method == "GET" and not (o.items or o.writes))
+    # A mistake in a file is told even while the target is down.
+    local = {each: load_spec(client, each) for each in specs if not each.startswith(("http://", "https://"))}
+    start, is_answered = settings.local(settings.target.geturl()) or "/", False
+    if recorded.is_further_turn():
+        api = _from_specs(client, list(local.values()), asks=False)
+    else:
+        front_page = client.get(start, SIZE_LIMIT)
+        if front_page.ending is Ending.UNREACHABLE:
+            raise TargetError(
+                f"Cannot reach {settings.origin} ({front_page.detail}); start it, or correct the URL."
+            )
+        loaded = [local.get(each) or load_spec(client, each) for each in specs]
+        if not specs:
+            if (found := find_spec(client, front_page)) is None:
+                return _from_links(client, start)
+            loaded = [found]
+        api, is_answered = _from_specs(client, loaded, asks=True), bool(front_page.status)
+    if not is_answered:
+        reads = (o.prefix + o.path for o in api.operations if o.method == "GET" and not (o.items or o.writes))
         api.answering = next(reads, start)
     return api
 
 
-def _from_spec(settings: Settings, documents: Documents, operations: list[Operation], prefix: str) -> ApiMap:
-    for operation in operations:
-        operation.prefix = prefix
+def _read(client: Client, documents: Documents, asks: bool) -> list[Operation]:
+    """With `asks`, the target is asked where their paths start."""
+    operations = read_operations(documents)
+    options = likely_prefixes(client, documents, operations)
+    prefix = choose_prefix(client, options, operations) if asks else options[0]
+    if recorded.is_further_turn():
+        [prefix] = declared_prefixes(documents.content) or [""]
+    if asks:
+        name = documents.root.removeprefix("file://")
+        output.note(f"The spec {name} has {len(operations)} operations, under {prefix or '/'}.")
+    # Whatever stands before the spec's own server stands before an operation's too.
+    mount = prefix.removesuffix(next(iter(declared_prefixes(documents.content)), ""))
+    for each in operations:
+        each.prefix = prefix if each.server is None else mount + quote(each.server, safe=URL_SAFE)
+    if len(operations) >= MAX_OPERATIONS:
+        documents.gaps["The rest of the spec"] = f"only its first {len(operations)} operations are read"
+    return operations
+
+
+def _from_specs(client: Client, specs: list[Documents], asks: bool) -> ApiMap:
+    settings = client.settings
+    operations = [operation for each in specs for operation in _read(client, each, asks)]
+    if len(specs) > 1:
+        operations = merged(operations)
+        _tell_apart(operations)
     # A target with nothing under it, such as the spec's own URL, stands for the whole API.
-    inside = [o for o in operations if is_under(prefix + o.path, settings.base_path)] or operations
-    api = ApiMap(inside, settings.local(settings.target.geturl()) or "/", flaws=list(documents.flaws))
-    api.served_spec = documents.root if documents.root.startswith("http") else None
+    base = "" if recorded.is_further_turn() else settings.base_path
+    inside = [o for o in operations if is_under(o.prefix + o.path, base)] or operations
+    api = ApiMap(inside, settings.local(settings.target.geturl()) or "/")
+    api.flaws = [flaw for each in specs for flaw in each.flaws]
+    api.served_spec = specs[0].root if specs[0].root.startswith("http") else None
     kept, why = set(inside), "it is outside the target's path"
     outside = [o for o in operations if o not in kept]
-    api.gaps += [(o.label, why) for o in outside]
+    api.gaps = [*((o.label, why) for o in outside), *(gap for each in specs for gap in each.gaps.items())]
     api.left_alone = [replace(unit_of(o, settings), state="out_of_scope", why=why) for o in outside]
-    if len(operations) >= MAX_OPERATIONS:
-        api.gaps.append(("The rest of the spec", f"only its first {len(operations)} operations are read"))
     return api
+
+
+def _tell_apart(operations: list[Operation]) -> None:
+    """`/users` under /v1 and under /v2 need two names, and their objects must not be mixed up."""
+    prefixes: dict[str, set[str]] = {}
+    for each in operations:
+        prefixes.setdefault(each.shape.partition("/{}")[0], set()).add(each.prefix)
+    if any(len(each) > 1 for each in prefixes.values()):
+        for each in operations:
+            each.path, each.prefix = each.prefix + each.path, ""
 
 
 def _from_links(client: Client, start: str) -> ApiMap:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from toolkit import caution
+from toolkit import caution, recorded
 from toolkit.settings import READING
 
 Schema = dict[str, Any]
 VARIABLE = re.compile(r"\{([^{}/]+)\}")
+# The host marks with this a spec that it drew from recorded requests, and the fields of each first example.
+RECORDED = "x-recorded"
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,14 @@ class Operation:
     media_type: str = "application/json"
     responses: dict[str, Schema | None] = field(default_factory=dict)
     description: str = ""
+    server: str | None = None  # the path of a server of its own, in place of the spec's
+    is_recorded: bool = False  # its examples are from a request that someone really sent
     is_linked: bool = False  # found by a link, which the caution rule has passed
     is_page: bool = False  # it is linked, and answered with a page, a file or a redirect
 
     @property
     def label(self) -> str:
-        return f"{self.method} {self.path}"
+        return f"{self.method} {recorded.other_origin()}{self.path}"
 
     @cached_property
     def acts(self) -> bool:

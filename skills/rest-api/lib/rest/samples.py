@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rest.cases import ABSENT, TAG, Case, Slot, blank, name_of
-from rest.operations import Operation, Schema, words
+from rest.operations import RECORDED, Operation, Schema, words
 from rest.patterns import matches, shortest_match
 from rest.safety import asks_to_wait, identity_of, is_pinned
 from rest.schemas import concrete, kind
@@ -31,6 +31,7 @@ _FORMATS = {
     "decimal": "1.00",
     "password": f"{TAG}-Aa1",
 }
+_PROSE = ("name", "title", "label", "note", "notes", "description", "comment", "text")
 _UNUSED_ID = 2_000_000_011
 
 
@@ -48,12 +49,14 @@ class Sampler:
     known: Callable[[Slot], Any] = lambda slot: ABSENT  # an id for a slot that names an object
     everything: bool = False  # optional values too
     literal: bool = False  # the spec's examples even where a tag would fit
+    recorded: bool = False  # what a recorded request had, with a tag only in its names and its prose
 
     def case(self) -> Case:
         case = blank(self.operation)
         for parameter in self.operation.parameters:
             slot = (parameter.location, parameter.name)
-            if parameter.required or (parameter.location == "query" and self._wants(slot)):
+            wanted = parameter.location == "query" and self._wants(slot)
+            if parameter.required or wanted or self._was_sent(parameter.schema, slot):
                 case = case.put(slot, self.value(parameter.schema, slot))
         if self.operation.body is not None:
             case = case.put(("body",), self.value(self.operation.body, ("body",)))
@@ -62,6 +65,10 @@ class Sampler:
     def value(self, schema: Schema, slot: Slot) -> Any:
         schema = concrete(schema)
         form = kind(schema) or ("object" if slot == ("body",) else "")
+        if self._was_sent(schema, slot) and schema.get("examples", [None])[0] in ("", []):
+            return schema["examples"][0]
+        if schema.get("type") == ["null"]:
+            return None
         if form == "object":
             return self._object(schema, slot)
         if form == "array":
@@ -80,11 +87,16 @@ class Sampler:
         examples = [e for e in schema.get("examples", []) if e != ""] + schema.get("enum", [])
         free_text = form == "string" and not {"enum", "format"} & schema.keys()
         free_text = free_text and matches(schema.get("pattern", ""), TAG)
+        if self._was_sent(schema, slot):
+            free_text = free_text and "".join(words(name_of(slot))[-1:]) in (*_PROSE, "username", "slug")
         if examples and (self.literal or not free_text or slot[0] != "body"):
             return examples[0]
         if form in ("integer", "number"):
             return _number(schema, 1)
         return True if form == "boolean" else self._text(schema, slot)
+
+    def _was_sent(self, schema: Schema, slot: Slot) -> bool:
+        return self.recorded and bool(schema.get(RECORDED)) and not is_pinned(self.operation, slot)
 
     def _wants(self, slot: Slot) -> bool:
         return self.everything and not is_pinned(self.operation, slot)
@@ -100,6 +112,7 @@ class Sampler:
         for name, child in (properties | undeclared).items():
             place = (*slot, name)
             shown = self.literal and name in example and not is_pinned(self.operation, place)
+            shown = shown or self._was_sent(child, place)
             if shown or name in schema.get("required", []) or self._wants(place):
                 child = _like(example[name]) | child if name in example else child
                 chosen[name] = self.value(child, place)
@@ -110,7 +123,7 @@ class Sampler:
     def _tag_holder(self, properties: dict[str, Schema], slot: Slot) -> dict[str, Any]:
         """One optional field that can carry the tag, so that what is made can be recognised."""
         for name, child in properties.items():
-            if name in ("name", "title", "label", "note", "notes", "description", "comment", "text"):
+            if name in _PROSE:
                 value = self.value(child, (*slot, name))
                 if value == TAG:
                     return {name: value}

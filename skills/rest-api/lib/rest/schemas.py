@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from rest.documents import Documents
-from rest.operations import Schema
+from rest.operations import RECORDED, Schema
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _MISSPELT = {
@@ -81,9 +81,15 @@ def _is_number(value: Any) -> bool:
 
 
 def _merge(first: Schema, second: Schema) -> Schema:
+    """A schema for what satisfies both."""
     merged = second | first
     if "properties" in merged:
-        merged["properties"] = first.get("properties", {}) | second.get("properties", {})
+        ours, theirs = first.get("properties", {}), second.get("properties", {})
+        both = {name: _merge(theirs[name], ours[name]) for name in ours if name in theirs}
+        merged["properties"] = ours | theirs | both
+    for key in (*_BOUNDS[:4], *_SIZES):
+        if key in first and key in second:
+            merged[key] = (max if "min" in key.lower() else min)(first[key], second[key])
     if "required" in merged:
         merged["required"] = list(dict.fromkeys(first.get("required", []) + second.get("required", [])))
     return merged
@@ -114,9 +120,14 @@ class _Inliner:
         for key in ("items", "additionalProperties"):
             if isinstance(node.get(key), dict):
                 schema[key] = self.convert(node[key], parents)
+        if "items" not in schema and isinstance(leading := node.get("prefixItems"), list) and leading:
+            schema["items"] = self.convert(leading[0], parents)
         # Alternatives may overlap once they are trimmed, so oneOf cannot be kept.
         if isinstance(options := node.get("anyOf") or node.get("oneOf"), list) and options:
-            schema["anyOf"] = [self.convert(option, parents) for option in options[:50]]
+            schema["anyOf"] = [
+                _told_apart(self.convert(option, parents), option, node.get("discriminator"))
+                for option in options[:50]
+            ]
         if isinstance(parts := node.get("allOf"), list):
             for part in parts[:50]:
                 schema = _merge(schema, self.convert(part, parents))
@@ -141,11 +152,34 @@ class _Inliner:
         return {"type": list(dict.fromkeys(types))} if types else {}
 
 
+def _told_apart(schema: Schema, option: Any, discriminator: Any) -> Schema:
+    """An alternative with the value that selects it: its key in the mapping, or else its schema's name."""
+    if not (isinstance(option, dict) and isinstance(discriminator, dict)):
+        return schema
+    field, reference, mapping = (
+        discriminator.get("propertyName"),
+        option.get("$ref"),
+        discriminator.get("mapping"),
+    )
+    if not (isinstance(field, str) and isinstance(reference, str)):
+        return schema
+    name = reference.rpartition("/")[2]
+    pairs = mapping.items() if isinstance(mapping, dict) else ()
+    value = next((key for key, to in pairs if isinstance(to, str) and to.rpartition("/")[2] == name), name)
+    is_fixed = len(schema.get("properties", {}).get(field, {}).get("enum", [])) == 1
+    chosen = {"properties": {field: {} if is_fixed else {"enum": [value]}}, "required": [field]}
+    return _merge(schema, chosen)
+
+
 def _constraints(node: dict[Any, Any]) -> Schema:
     schema = {key: node[key] for key in _BOUNDS if _is_number(node.get(key))}
     schema |= {key: node[key] for key in _SIZES if type(node.get(key)) is int and node[key] >= 0}
     schema |= {key: node[key] for key in ("format", "pattern") if isinstance(node.get(key), str)}
-    schema |= {key: True for key in ("readOnly", "writeOnly", "uniqueItems") if node.get(key) is True}
+    schema |= {
+        key: True for key in ("readOnly", "writeOnly", "uniqueItems", RECORDED) if node.get(key) is True
+    }
+    if node.get("contentMediaType") == "application/octet-stream" and "contentEncoding" not in node:
+        schema["format"] = "binary"  # a file, as OpenAPI 3.1 says it
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if node.get(flag) is True and bound in schema:
             schema[flag] = schema.pop(bound)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 from toolkit import caution, output
 from toolkit.exchange import Ending, Response
 
-from rest.cases import TAG, Case, Own, blank, leaves, schema_at
+from rest.cases import ABSENT, TAG, Case, Own, Slot, blank, leaves, schema_at
 from rest.judging import judge
 from rest.operations import Operation
 from rest.oracles import Symptom
@@ -47,7 +48,9 @@ class Baseline:
 
 
 class Survey:
-    def __init__(self, stage: Stage, operations: list[Operation]) -> None:
+    def __init__(self, stage: Stage, operations: list[Operation], as_recorded: bool = False) -> None:
+        """With `as_recorded`, a read keeps its recorded query even where it would do without."""
+        self._as_recorded = as_recorded
         self.baselines: dict[Operation, Baseline] = {}
         self.left_out: dict[Operation, str] = {}
         self._stage = stage
@@ -92,10 +95,24 @@ class Survey:
     def _samplers(self, operation: Operation) -> Iterator[Sampler]:
         for own in (True, False):
             known = partial(self._catalogue.id_for, operation, own=own)
-            for everything, literal in ((False, False), (True, False), (False, True), (True, True)):
-                yield Sampler(operation, known, everything, literal)
+            ways = ((False, False), (True, False), (False, True), (True, True))
+            samplers = [Sampler(operation, known, everything, literal) for everything, literal in ways]
+            if operation.is_recorded:
+                # A write first tries tags, since a recorded value that must be unique works only once.
+                first = self._as_recorded and not operation.writes
+                samplers.insert(0 if first else 1, Sampler(operation, known, recorded=True))
+                samplers.append(Sampler(operation, known, literal=True, recorded=True))
+            yield from samplers
+        if operation.is_recorded:
+            # A name such as `category` may only seem to ask for an object's id.
+            known = partial(self._own_in_path, operation)
+            yield Sampler(operation, known, recorded=True)
         if not operation.writes:
             yield Sampler(operation)
+
+    def _own_in_path(self, operation: Operation, slot: Slot) -> Any:
+        is_written = operation.writes and slot[0] == "path"
+        return self._catalogue.id_for(operation, slot, own=True) if is_written else ABSENT
 
     def _candidates(self, operation: Operation) -> Iterator[tuple[Case, Sampler]]:
         tried: list[Case] = []

@@ -3,6 +3,7 @@
 command     The arguments, the clock and the exit codes; errors names whose fault it is, and finished keeps
             what `--resume` need not repeat. checkpoint keeps a whole object there.
 scope       PRELUDE_SCOPE; settings adds a target that is a URL.
+recorded    A further turn, on an API that is known from recorded requests and may be on another target.
 finding     A finding or a suggestion. scripts writes its script, proof ends that script, and transcripts
             words the exchanges behind it. static reports what a file shows without being run.
 output      Findings on stdout, progress on stderr, and the tool's page in the notes.

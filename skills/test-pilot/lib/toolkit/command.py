@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
-from toolkit import output
+from toolkit import output, recorded
 from toolkit.client import GRACE, Client
 from toolkit.errors import OutOfTime, TargetError, TurnedAway, Unfit, UsageError
 from toolkit.finished import Finished
@@ -35,7 +35,7 @@ class Job:
     target: str
     scope: Scope
     nonce: str
-    spec: str | None
+    specs: list[str]
     end: float  # by time.monotonic()
     finished: Finished
     cut_short: bool = False  # the time or a signal ended its work
@@ -59,15 +59,13 @@ class Job:
         return "the target's pause outlasted the time" if self.throttle.unmet else "the time ran out"
 
     @property
-    def spec_is_graphql(self) -> bool:
-        """Every tool is given the run's one spec, and ignores it if it is of the other kind."""
-        if self.spec is None or self.spec.lower().endswith((".graphql", ".graphqls", ".gql", ".sdl")):
-            return self.spec is not None
-        try:
-            with open(self.spec, "rb") as file:
-                return b'"__schema"' in file.read(1000)
-        except OSError:
-            return False
+    def graphql_spec(self) -> str | None:
+        """Every tool is given all of the run's specs, and ignores those of the other kind."""
+        return next(filter(_is_graphql, self.specs), None)
+
+    @property
+    def rest_specs(self) -> list[str]:
+        return [each for each in self.specs if not _is_graphql(each)]
 
     def client(self) -> Client:
         """A new client that stops at the job's end. Raises `Unfit` when the target is no URL."""
@@ -124,6 +122,16 @@ class Job:
         cleaner.join(max(0.0, self.remaining))
 
 
+def _is_graphql(spec: str) -> bool:
+    if spec.lower().endswith((".graphql", ".graphqls", ".gql", ".sdl")):
+        return True
+    try:
+        with open(spec, "rb") as file:
+            return b'"__schema"' in file.read(1000)
+    except OSError:
+        return False
+
+
 def main(
     name: str,
     fits: Callable[[Job], object],
@@ -133,17 +141,17 @@ def main(
     """`fits` only reads, and raises `Unfit`. If it cannot tell in time, the tool gets its turn."""
     parser = argparse.ArgumentParser(prog=name, description="Tests PRELUDE_TARGET. See README.md beside it.")
     parser.add_argument("--max-time", type=_seconds, default=600, metavar="SECONDS")
-    parser.add_argument("--spec", metavar="PATH_OR_URL")
+    parser.add_argument("--spec", action="append", default=[], metavar="PATH_OR_URL")
     parser.add_argument("--fits", action="store_true", help="exit 0 if the tool suits the target, else 4")
     parser.add_argument("--resume", action="store_true", help="go on where the last turn stopped")
     if map_only:
         parser.add_argument("--map", action="store_true", help="only declare what --spec describes")
     arguments = parser.parse_args()
     seconds = (_FITS_WITHIN if arguments.fits else arguments.max_time) - _START_AND_EXIT
-    output.tool = name
+    output.tool = recorded.folder(name)
     only_reads = arguments.fits or vars(arguments).get("map")
     try:
-        finished = Finished(Path(name, "finished.jsonl"), arguments.resume or bool(only_reads))
+        finished = Finished(Path(output.tool, "finished.jsonl"), arguments.resume or bool(only_reads))
         target = os.environ.get("PRELUDE_TARGET", "")
         end = time.monotonic() + seconds
         job = Job(target, read_scope(os.environ), read_nonce(os.environ), arguments.spec, end, finished)

@@ -47,7 +47,7 @@ class Scope:
     graphql: str | None  # the path on which single queries by POST count as reading
     load: Load | None
     failed: Mapping[str, str]  # by user, how the host's sign-in failed
-    others: tuple[str, ...]  # globs for the origins of the scope's other targets
+    others: tuple[str, ...]  # globs for the origins of the scope's other targets, and of its allowlist
 
 
 def read_scope(environment: Mapping[str, str]) -> Scope:
@@ -81,7 +81,7 @@ def read_scope(environment: Mapping[str, str]) -> Scope:
             graphql=scope.get("graphql"),
             load=Load(float(load["max_rps"]), float(load["seconds"])) if load else None,
             failed=dict(scope.get("failed", {})),
-            others=tuple(each["origin"] for each in scope.get("targets", [])),
+            others=(*(each["origin"] for each in scope.get("targets", [])), *scope.get("allowlist", [])),
         )
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise UsageError(f"PRELUDE_SCOPE is malformed ({error!r}); unset it to only read.") from None

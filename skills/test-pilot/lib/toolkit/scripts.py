@@ -7,11 +7,18 @@ import sys
 from modulefinder import ModuleFinder
 from pathlib import Path
 
+from toolkit import recorded
+
 _SKILLS = Path(__file__).resolve().parents[3]
 _HEAD = '''#!/usr/bin/env python3
 """Prints its signature and exits 1 while PRELUDE_TARGET has this defect. It needs the modules beside it."""
 
 '''
+_ELSEWHERE = """import os
+
+os.environ["PRELUDE_TARGET"] = {!r}  # another target of the scope
+
+"""
 
 
 def write(folder: Path, where: str, signature: str, source: str) -> tuple[Path, list[str]]:
@@ -20,7 +27,8 @@ def write(folder: Path, where: str, signature: str, source: str) -> tuple[Path, 
     name = "-".join(re.findall(r"[a-z0-9]+", f"{where} {signature}".lower()))[:60].strip("-")
     path = folder / f"{name or 'defect'}-{digest}.py"
     folder.mkdir(exist_ok=True)
-    path.write_text(_HEAD + source.strip() + "\n", encoding="utf-8")
+    elsewhere = _ELSEWHERE.format(origin) if (origin := recorded.other_origin()) else ""
+    path.write_text(_HEAD + elsewhere + source.strip() + "\n", encoding="utf-8")
     path.chmod(0o755)
     return path, freeze_imports(path)
 

@@ -62,6 +62,7 @@ class Tab:
         self.errors: deque[Error] = deque(maxlen=_KEPT)
         self.answers: deque[Response] = deque(maxlen=_KEPT)  # the target's own
         self.elsewhere: deque[Answered] = deque(maxlen=_KEPT)  # from the scope's other targets, to scripts
+        self.calls: deque[Response] = deque(maxlen=_KEPT)  # to scripts, from any target of the scope
         self.writes: deque[Request] = deque(maxlen=_KEPT)
         self.accepted_writes: deque[str] = deque(maxlen=_KEPT)  # never forgotten, as they leave data
         self.missing: deque[Request] = deque(maxlen=_KEPT)  # got no answer of the target's, whoever's fault
@@ -307,6 +308,9 @@ class Tab:
             self._pending &= {request}
         if self._may_write and request.method not in READING and response.status < 400:
             self.accepted_writes.append(f"{request.method} {route(self.site.name(request.url))}")
+        is_call = request.resource_type in ("xhr", "fetch") and not is_ours
+        if is_call and self.site.allowed_on(response.url) is not None:
+            self.calls.append(response)
         if is_ours:
             self._miss(request, refused="prelude-refusal" in response.headers)
         elif origin(response.url) == self.site.origin:

@@ -25,7 +25,7 @@ def run(job: Job) -> None:
     client, planned = inquiry.client, list[Root]()
 
     def work() -> None:
-        given = load(client, job.spec) if job.spec and job.spec_is_graphql else None
+        given = load(client, job.graphql_spec) if job.graphql_spec else None
         if (front_page := client.get("/")).ending is Ending.UNREACHABLE:
             raise TargetError(f"Cannot reach {client.settings.origin} ({front_page.detail}); start it.")
         path = locate(client)

@@ -20,7 +20,7 @@ def fits(job: Job) -> None:
     if client.settings.is_graphql:
         raise Unfit("The target is a GraphQL endpoint.")
     client.deadline = math.inf  # the search would give up early; the job's own clock ends it
-    if job.spec is None or job.spec_is_graphql:
+    if not job.rest_specs:
         front_page = client.get(client.settings.local(job.target) or "/", SIZE_LIMIT)
         if (front_page.succeeded and is_json(front_page.media_type)) or find_spec(client, front_page):
             return
@@ -35,7 +35,7 @@ def run(job: Job) -> None:
 
     def work() -> None:
         nonlocal reader
-        api = map_api(client, None if job.spec_is_graphql else job.spec)
+        api = map_api(client, *job.rest_specs)
         api.declare(client.settings)
         waiting = [each for each in api.operations if f"checked {each.label}" not in job.finished]
         taken, beyond = _first_families(waiting, client.remaining * min(job.scope.max_rps, 100) * 0.15)

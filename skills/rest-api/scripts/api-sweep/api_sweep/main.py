@@ -1,7 +1,7 @@
 """The command: map, sweep, clean up, and account for what was left out."""
 
 from rest.mapping import ApiMap, map_api, map_spec
-from toolkit import output
+from toolkit import output, recorded
 from toolkit.command import Job
 from toolkit.errors import TargetError, Unfit
 
@@ -16,9 +16,11 @@ def fits(job: Job) -> None:
 
 def map_only(job: Job) -> None:
     """For a pilot that does its own testing, so that its report can say how far it got."""
-    if job.spec and not job.spec_is_graphql:
+    if job.rest_specs:
         client = job.client()
-        map_spec(client, job.spec).declare(client.settings)
+        api = map_spec(client, *job.rest_specs)
+        api.declare(client.settings)
+        output.not_tested(api.gaps)
 
 
 def run(job: Job) -> None:
@@ -27,8 +29,11 @@ def run(job: Job) -> None:
 
     def work() -> None:
         nonlocal sweep
-        api = map_api(client, job.finished.earlier.get("spec") or (None if job.spec_is_graphql else job.spec))
+        found = job.finished.earlier.get("spec")
+        api = map_api(client, *(job.rest_specs or ([found] if found else [])))
         job.finished.add("spec", api.served_spec)
+        if api.has_spec and not job.rest_specs:
+            output.progress({"found_spec": True})
         api.declare(client.settings)
         _write_notes(api)
         sweep = Sweep(client, api, job.finished)
@@ -47,7 +52,9 @@ def run(job: Job) -> None:
     elif job.interrupted:
         output.not_tested([("The rest of the API sweep", job.why_unfinished)])
     elif why := sweep.why_nothing_was_tested():
-        raise TargetError(why)
+        if not recorded.is_further_turn():
+            raise TargetError(why)
+        output.not_tested([(f"The recorded requests to {client.settings.origin}", why)])
 
 
 def _write_notes(api: ApiMap) -> None:
@@ -55,4 +62,4 @@ def _write_notes(api: ApiMap) -> None:
     for operation in api.operations:
         methods.setdefault(operation.prefix + operation.path, []).append(operation.method)
     paths = [f"{path}: {', '.join(names)}" for path, names in sorted(methods.items())]
-    output.write_notes("api-sweep", {"Operations, from the spec" if api.has_spec else "Linked paths": paths})
+    output.write_notes(output.tool, {"Operations, from the spec" if api.has_spec else "Linked paths": paths})

@@ -165,6 +165,8 @@ def _values(operation: Operation, slot: Slot, schema: Schema, rank: int) -> list
     values: list[Any] = list(_JSON_TYPES[rank]) if typed else []
     if slot[0] == "header":
         return _HEADERS[rank]
+    if rank == 0 and operation.is_recorded:
+        values += schema.get("examples", [])
     if form in ("integer", "number"):
         values += _NUMBERS[rank] + (_around_bounds(schema) if rank == 1 else [])
         values += [10**400, "1"] if typed and rank == 3 else []

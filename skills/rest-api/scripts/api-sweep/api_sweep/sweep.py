@@ -36,7 +36,9 @@ class Sweep:
         self._client, self._api, self._done = client, api, done
         self.stage = Stage(client, Catalogue(api.operations))
         self._tested = {operation for operation in api.operations if operation.label in done}
-        self._survey = Survey(self.stage, sorted(api.operations, key=self._tested.__contains__))
+        self._survey = Survey(
+            self.stage, sorted(api.operations, key=self._tested.__contains__), as_recorded=True
+        )
         self._triage = Triage(self.stage, self._survey.baselines)
         self._trials: dict[Operation, Trial] = {}
         self._fuzzer: Fuzzer | None = None

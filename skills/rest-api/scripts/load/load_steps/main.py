@@ -41,7 +41,7 @@ def run(job: Job) -> None:
     job.end = min(job.end, time.monotonic() + load.seconds - 1)
     test = _LoadTest(job.client(), load.max_rps)
     try:
-        job.work(lambda: test.run(None if job.spec_is_graphql else job.spec), test.client)
+        job.work(lambda: test.run(job.rest_specs), test.client)
     finally:
         test.conclude()
 
@@ -56,8 +56,8 @@ class _LoadTest:
         self._measured: list[str] = []
         self._remarks: list[str] = []
 
-    def run(self, spec: str | None) -> None:
-        reads = self._choose(spec)
+    def run(self, specs: list[str]) -> None:
+        reads = self._choose(specs)
         self._gaps = {f"Load on {read.where}": "the time ran out" for read in reads}
         if not reads:
             self._gaps["Load"] = self._why_none
@@ -79,11 +79,11 @@ class _LoadTest:
             expected = "No errors under the allowed load, and times like the earlier run's."
             suggest("Load shows errors or slower answers", "the API as a whole", expected, self._remarks)
 
-    def _choose(self, spec: str | None) -> list[Read]:
+    def _choose(self, specs: list[str]) -> list[Read]:
         """Those that fail in one small crowd, then those of the earlier run, then the longest answers."""
         client, operations = self.client, []
         with suppress(NothingFound):
-            operations = map_api(client, spec).operations
+            operations = map_api(client, *specs).operations
         plain = [o for o in operations if o.method == "GET" and not o.items]
         plain = [o for o in plain if not why_left_out(o, client.settings, ())]
         plain.sort(key=lambda o: (o.label not in self._history.records, -len(o.parameters)))

@@ -5,6 +5,7 @@ crawl       Takes journeys in several tabs, and checks where each one ends.
 frontier    Which journey is next, in bounded memory. No I/O.
 offers      A page's links, buttons and forms, and which of them are safe. No I/O.
 values      What to type into a form. No I/O.
+calls       Tells the host of the requests that the pages' scripts make.
 findings    One finding for each cause, with its screenshot and its script.
 practice    A site with planted defects, for the selfcheck.
 """

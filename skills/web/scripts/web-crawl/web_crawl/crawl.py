@@ -19,6 +19,7 @@ from visit.login import LoginFailed, arrive, users
 from visit.site import Site, Unreachable
 from visit.tab import Step, Tab, Visitor
 
+from web_crawl.calls import Calls
 from web_crawl.coverage import Coverage, is_served
 from web_crawl.findings import Check, Findings
 from web_crawl.frontier import Frontier, Journey
@@ -44,7 +45,7 @@ _UNWRITTEN = re.compile(r"\b(new|missing|nonexistent|\w*notfound|redlink|wikilin
 class Crawl:
     def __init__(self, site_base: str) -> None:
         self.frontier, self.findings = Frontier(), Findings()
-        self.coverage = Coverage()
+        self.coverage, self.calls = Coverage(), Calls()
         self.under_way: list[Journey] = []
         self.gaps: dict[str, str] = {}
         self.refused: set[str] = set()
@@ -134,6 +135,7 @@ class Crawl:
             self._gap(journey.what, f"the browser could not finish: {error!r:.150}")
         finally:
             self.coverage.count_writes(tab)
+            self.calls.tell(tab)
             self.coverage.flush()
         self.refused.update(sorted(tab.refused)[: _LISTED - len(self.refused)])
         if is_sound and tab.starts < _JOURNEYS_A_TAB:
