@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -55,8 +56,12 @@ def test_a_pilot_is_scored_by_what_its_scripts_show_and_not_by_their_titles(prel
 @pytest.mark.verify
 @pytest.mark.timeout(3600)
 def test_the_keyless_sweep_finds_most_defects_in_five_minutes(prelude):
-    result = score(prelude)
+    result = score(prelude, "--project", prelude.root)
+    earlier = json.loads(Path(__file__).with_name("fingerprints-0.1.0.json").read_bytes())
+    reports = [json.loads(path.read_bytes()) for path in prelude.root.glob(".prelude/reports/*.json")]
+    again = [each for report in reports for each in report["findings"] if each["title"] in earlier]
 
+    assert len(again) >= 12 and all(each["fingerprint"] == earlier[each["title"]] for each in again)
     assert sum(scoring.SECONDS.values()) == 300
     assert sum(scoring.SEEDED[name]["part"] == "shop" for name in result["found"]) >= 16, result
     assert not result["false"]

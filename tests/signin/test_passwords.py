@@ -47,6 +47,17 @@ async def test_the_scope_says_how_where_nothing_else_does(tester, serve):
     assert await tester(server.url, login=login_at(server), send=send).code(f"{server.url}/me") == 200
 
 
+async def test_the_users_own_spec_names_the_header_and_a_script_remembers_it(tester, serve):
+    server = serve(Api(header="X-Shop", prefix=""))
+    spec = {"openapi": "3.0.3"} | scheme(type="apiKey", name="X-Shop", **{"in": "header"})
+    (run := tester(server.url, login=login_at(server))).job.add_specs([json.dumps(spec).encode()])
+    assert await run.code(f"{server.url}/me") == 200
+    assert run.job.sign_ins.standing(run.job.scope.credentials[0]).header == "X-Shop"
+    replay = tester(server.url, login=login_at(server))
+    assert await replay.code(f"{server.url}/me") == 401
+    assert await replay.code(f"{server.url}/me", {"X-Shop": ANN}, user=None) == 200
+
+
 async def test_a_nested_password_has_its_user_beside_it(tester, serve):
     server = serve(Api(read=lambda request: json_of(request).get("user", {})))
     run = tester(server.url, login=login_at(server, field="user.password"))

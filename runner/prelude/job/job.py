@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import secrets
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Literal, Self
 
 from prelude import egress
@@ -62,6 +62,7 @@ class Job:
         self.journal = Journal(self.project if self._logged else None, self.id, self.redactor, needs.observe)
         self.approvals = Approvals(order.approve, order.approval_timeout, self.events, self.journal.audit)
         self._saved: State | None = None
+        self._specs: Sequence[bytes | str] = ()
         self._enforce(scope_file, needs.secrets)
 
     def _enforce(self, scope_file: ScopeFile | None, secrets: Mapping[str, str]) -> None:
@@ -82,6 +83,7 @@ class Job:
         )
         if self._saved:
             sign_ins.add_saved(self._saved)
+        sign_ins.add_specs(self._specs)
         self.sign_ins = sign_ins
         self.redactor.add(filter(None, map(self._environ.get, frozen.scope.host_variables)))
         self.scope_file, self.scope, self.connected = frozen, frozen.scope, is_connected
@@ -102,6 +104,10 @@ class Job:
     def add_saved_session(self, state: State) -> None:
         self._saved = state
         self.sign_ins.add_saved(state)
+
+    def add_specs(self, specs: Sequence[bytes | str]) -> None:
+        self._specs = specs
+        self.sign_ins.add_specs(specs)
 
     @contextlib.contextmanager
     def without_sandboxes(self) -> Iterator[Self]:

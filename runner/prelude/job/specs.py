@@ -65,6 +65,8 @@ class Specs:
         self.files: dict[str, File] = {}
         self.elsewhere: list[RecordedApi] = []
         """What was recorded on the scope's other targets."""
+        self.originals: list[bytes | str] = []
+        """Each that is no recording, as its content or its URL."""
         self.notes: list[str] = []
         self.gaps: list[NotTested] = []
         self._secrets = Secrets(redactor)
@@ -72,6 +74,7 @@ class Specs:
         for source in dict.fromkeys(given):
             if not (path := Path(source)).is_absolute():
                 self.paths.append(source)
+                self.originals.append(source)
             elif (recording := _recording(path)) is not None:
                 recordings[path] = recording
             else:
@@ -79,6 +82,7 @@ class Specs:
                 inside, found = files.spec(path, project, folder)
                 self.paths.append(inside)
                 self.files |= found
+                self.originals.append(found[inside.removeprefix("/workspace/")].content)
         self._convert(_read(recordings, self._secrets), target, scope)
         # The target may give one of them back.
         redactor.add([each for each in self._secrets.telling if each not in str(target)][:MAX_REDACTED])

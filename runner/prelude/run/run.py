@@ -77,6 +77,7 @@ class Run(Caller):
         self.progress = Progress(self.state, self.folder, self.testbed, self.learning, lambda: self.spending)
         self.address = parse_url(target.facts.address) if target.facts.kind == "http" else None
         self.specs = Specs(options.spec, project.root, self.address, job.scope, job.redactor)
+        job.add_specs(self.specs.originals)
         verifier = Verifier(project, self.testbed, target, options.reruns)
         self._snapshots = Snapshots(self.folder, job.redactor)
         self.findings = Findings(self.folder, job, target, verifier)

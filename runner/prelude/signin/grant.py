@@ -28,7 +28,14 @@ class Way:
 
 
 NO_TOKEN = Way("", "")
-USUAL_WAYS = (Way(), Way(prefix="Token"), Way(prefix=""), Way("X-Auth-Token", ""), Way("X-API-Key", ""))
+USUAL_WAYS = (
+    Way(),
+    Way(prefix="Token"),
+    Way(prefix="JWT"),
+    Way(prefix=""),
+    Way("X-Auth-Token", ""),
+    Way("X-API-Key", ""),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,6 +123,15 @@ def sent_cookies(head: RequestHead) -> list[bytes]:
 def carries(head: RequestHead, placeholder: bytes) -> bool:
     """As a header's last word, as a cookie or its value, or as Basic's password."""
     return any(_is_only(value, placeholder) for value in (*(v for _, v in head.headers), *sent_cookies(head)))
+
+
+def ways_of(head: RequestHead, placeholder: bytes) -> list[Way]:
+    """How the request itself carries the placeholder."""
+    return [
+        Way(name.decode(), value.removesuffix(placeholder).decode().strip())
+        for name, value in head.headers
+        if re.fullmatch(rb"(?:[A-Za-z]{1,20} )?" + re.escape(placeholder), value)
+    ]
 
 
 def remove(head: RequestHead, placeholder: bytes) -> None:

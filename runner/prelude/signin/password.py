@@ -14,7 +14,7 @@ import pyotp
 
 from prelude.egress.credentials import spellings
 from prelude.errors import UsageError
-from prelude.scope import Credential, Login, Url, parse_url
+from prelude.scope import BadUrl, Credential, Login, Url, parse_url
 from prelude.signin import spec
 from prelude.signin.attempts import Attempts, SignInFailed
 from prelude.signin.client import Client, Reply
@@ -50,6 +50,8 @@ class PasswordLogin:
         assert credential.login
         self._send, self._login, self._password = credential.send, credential.login, password
         self._gates = gates
+        self.specs: Sequence[bytes | str] = ()
+        """The user's own, each as its content or its URL."""
         self._totp = read_totp(totp.secret, environ) if (totp := self._login.totp) else None
         self._last_code = ""
         self._page = parse_url(self._login.page or self._login.url)
@@ -117,13 +119,16 @@ class PasswordLogin:
         return [Shape(each, field or "") for each in formats]
 
     async def _read_spec(self, client: Client) -> spec.Hints:
-        for path in spec.USUAL_PLACES if self._hints is None else ():
-            with contextlib.suppress(SignInFailed):
-                if client.may_read(url := replace(self._login.place, target=path)):
-                    reply = await client.get(url, "application/json, */*;q=0.8", MAX_SPEC_BYTES)
-                    if hints := await asyncio.to_thread(spec.read_spec, reply.body, self._login):
-                        self._hints = hints
-                        break
+        usual = [self._login.place.origin + path for path in spec.USUAL_PLACES]
+        for source in [*self.specs, *usual] if self._hints is None else ():
+            with contextlib.suppress(SignInFailed, BadUrl):
+                if isinstance(source, str):
+                    if not client.may_read(url := parse_url(source)):
+                        continue
+                    source = (await client.get(url, "application/json, */*;q=0.8", MAX_SPEC_BYTES)).body
+                if hints := await asyncio.to_thread(spec.read_spec, source[:MAX_SPEC_BYTES], self._login):
+                    self._hints = hints
+                    break
         self._hints = self._hints or spec.Hints()
         return self._hints
 

@@ -15,6 +15,7 @@ from prelude.signin.client import Client
 from prelude.signin.cookies import set_cookies
 from prelude.signin.grant import NO_TOKEN, Grant, Way
 from prelude.signin.renewal import Renewal, turns_away
+from prelude.signin.spec import may_hold_a_token
 from prelude.signin.tokens import secret_part
 
 # Every answer is searched for each of a session's newest values.
@@ -121,7 +122,7 @@ class Session:
         self._signing_in = None
 
     def _take(self, grant: Grant) -> None:
-        if not (self.grant and self.way in grant.ways):
+        if not (self.grant and self.grant.token and grant.token):
             self.way, self.searches_left = grant.ways[0], MAX_SEARCHES * (len(grant.ways) > 1)
         self.grant = grant
         for value in grant.secrets():
@@ -139,12 +140,16 @@ class SessionTicket:
         self._way: Way | None = None
         """Set while another than the session's is being tried."""
         self._untried: list[Way] | None = None
+        self._own_ways: list[Way] = []
         self._first_status = 0
         self._renewal: Literal["none", "due", "done"] = "none"
 
     def apply(self, url: Url, head: RequestHead, body: bytes | None) -> tuple[Url, bytes | None]:
         session = self._session
         self._grant = session.grant
+        if not session.credential.send.header:
+            own = grants.ways_of(head, self._placeholder)
+            self._own_ways = [each for each in own if may_hold_a_token(each.header)]
         grants.remove(head, self._placeholder)
         if self._grant:
             self._grant.sign(head, url, self._way or session.way, session.credential.send, time.time())
@@ -162,7 +167,8 @@ class SessionTicket:
         if self._untried is None and session.searches_left and session.grant:
             session.searches_left -= 1
             self._first_status = response.status
-            self._untried = [each for each in session.grant.ways if each != session.way]
+            ways = dict.fromkeys([*self._own_ways[:1], *session.grant.ways])
+            self._untried = [each for each in ways if each != session.way]
             self._way = self._untried.pop(0)
             return True
         if self._renewal == "done":

@@ -38,6 +38,8 @@ class Standing:
     failure: str | None
     """What its last one did, as in "answered 401"."""
     has_form: bool
+    header: str
+    """In which a script should send the placeholder, so that a replay with no spec finds the way."""
 
 
 class SignIns:
@@ -68,6 +70,12 @@ class SignIns:
         """What `--storage-state` names."""
         self._sources[_SAVED] = self._from_browser(_SAVED, state)
 
+    def add_specs(self, specs: Sequence[bytes | str]) -> None:
+        """What `--spec` names, each as its content or its URL."""
+        for source in self._sources.values():
+            if isinstance(source, PasswordLogin):
+                source.specs = specs
+
     def users(self, url: Url | None = None) -> list[Credential]:
         """Those whom the host signs in. With `url`, those whose session may go there."""
         return [each for each in self._sources if not url or self._scope.sends_session_to(each, url)]
@@ -88,9 +96,9 @@ class SignIns:
     def standing(self, credential: Credential) -> Standing:
         session, source = self.session(credential), self._sources[credential]
         has_form = source is not None and not isinstance(source, Grant) and source.has_form
-        return Standing(
-            session.grant is not None, self._explain(session) if session.failure else None, has_form
-        )
+        failure = self._explain(session) if session.failure else None
+        header = session.way.header if session.way.header not in ("", "Cookie") else "Authorization"
+        return Standing(session.grant is not None, failure, has_form, header)
 
     def session(self, credential: Credential, role: Role = Role.PILOT) -> Session:
         if (key := (credential.name, side := self._side(role))) not in self._sessions:

@@ -10,7 +10,7 @@ def for_tools(scope: Scope, sign_ins: SignIns, url: Url) -> Message:
     standings = {each: sign_ins.standing(each) for each in sign_ins.users(url)}
     failed = {each: at.failure for each, at in standings.items() if at.failure and not at.has_worked}
     credentials = [
-        {"name": each.name, "variable": each.variable, "header": each.header or "Authorization"}
+        {"name": each.name, "variable": each.variable, "header": each.header or standings[each].header}
         | ({"session": True} if each in standings else {})
         | ({"gate": True} if each.basic and scope.logins else {})
         | ({"state": state_path(each.name)} if each.name in sign_ins.states else {})
