@@ -7,6 +7,13 @@ import os
 from typing import NamedTuple
 
 ADAPTERS = "prelude.adapters"
+COMPOSE_SUFFIXES = (".yaml", ".yml")
+# Each with what is said when another target is given it.
+SERVICE_OPTIONS = {
+    "port": "--port is only for an image: target or a Compose file. A URL holds its own port.",
+    "env": "--env is only for an image: target or a Compose file, which Prelude starts itself.",
+    "service": "--service is only for a Compose file, whose name ends in .yaml or .yml.",
+}
 
 
 class Form(NamedTuple):
@@ -18,14 +25,26 @@ class Form(NamedTuple):
     """How an error says it."""
     started: bool = False
     """Whether Prelude starts it, so that the project's scope was not written for it."""
-    takes_port: bool = False
+    takes: tuple[str, ...] = ()
+    """Which of `SERVICE_OPTIONS`."""
 
 
 URL = Form("prelude.targets.remote:Remote.named", "http", None)
 FILE = Form("prelude.targets.app:DeviceApp", None, "an app's file")
 COMMAND = Form("prelude.targets.command:Command", "cli", "cli:COMMAND")
 IMAGE = Form(
-    "prelude.targets.image:ImageService", "http", "image:NAME with --port", started=True, takes_port=True
+    "prelude.targets.image:ImageService",
+    "http",
+    "image:NAME with --port",
+    started=True,
+    takes=("port", "env"),
+)
+COMPOSE = Form(
+    "prelude.targets.compose.target:ComposeService",
+    "http",
+    "a Compose file with --service",
+    started=True,
+    takes=("port", "env", "service"),
 )
 DEMO = Form("prelude.targets.demo:Demo", "http", None, started=True)
 BY_PREFIX = {"http": URL, "https": URL, "cli": COMMAND, "image": IMAGE, "demo": DEMO}
@@ -45,7 +64,7 @@ class Named(NamedTuple):
 def parse(text: str) -> Named:
     """A file is named by its absolute path."""
     if os.path.isabs(text):
-        return Named(FILE, text, text)
+        return Named(COMPOSE if text.lower().endswith(COMPOSE_SUFFIXES) else FILE, text, text)
     prefix, _, rest = (text := text.strip()).partition(":")
     return Named(BY_PREFIX.get(prefix.lower()), text, rest.strip())
 

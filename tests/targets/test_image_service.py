@@ -72,13 +72,15 @@ def build(client, settings, image):
 
 
 @contextlib.asynccontextmanager
-async def running(tmp_path, name, port, *also, **limits):
+async def running(tmp_path, name, port, *also, env=None, **limits):
     hosts = [{"host": each} for each in (f"http://localhost:{port}", *also)]
     given = ScopeFile(scope=Scope(targets=hosts)) if also else None
     settings = Settings.load(tmp_path / "home", {**os.environ, "PRELUDE_PULL": "0"})
     settings = settings.model_copy(update={"config": Config(sandbox=SandboxConfig(**limits))})
     order = Order(settings=settings, project=Project(root=tmp_path), scope=None)
-    async with started(order, f"image:{name}", Options(max_time=60, port=port), given) as testbed:
+    async with started(
+        order, f"image:{name}", Options(max_time=60, port=port, env=env or {}), given
+    ) as testbed:
         yield testbed.target, testbed.job
 
 
@@ -198,9 +200,12 @@ def test_a_defect_in_an_image_is_proved_on_fresh_copies_with_its_log(prelude, bu
     )
 
 
-async def test_an_image_that_exits_shows_its_last_words(tmp_path, build):
-    with pytest.raises(TargetLost, match=r"exited before it took a connection.*DATABASE_URL is not set"):
-        async with running(tmp_path, build('die "DATABASE_URL is not set"'), 8000):
+async def test_an_image_that_exits_shows_its_last_words_without_its_secrets(tmp_path, build):
+    env = {"MODE": "test", "DB": "k3Jq9x7Lw2"}
+    with pytest.raises(
+        TargetLost, match=r"exited before it took a connection.*In test, \[redacted\] is down"
+    ):
+        async with running(tmp_path, build('die "In $ENV{MODE}, $ENV{DB} is down"'), 8000, env=env):
             pass
 
 

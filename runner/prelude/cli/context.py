@@ -85,7 +85,7 @@ def locate_certificates(scope: "ScopeFile") -> None:
 
 def target(text: str) -> str:
     """A target as the daemon, which works in another folder, needs it."""
-    suffixes = (".apk", ".apks", ".xapk", ".aab", ".exe", ".msi")
+    suffixes = (".apk", ".apks", ".xapk", ".aab", ".exe", ".msi", ".yaml", ".yml")
     is_file = os.path.isfile(text) or (":" not in text and text.lower().endswith(suffixes))
     return os.path.abspath(text) if is_file else text
 

@@ -26,12 +26,12 @@ class Grant:
         target = (target or self.target or "").strip()
         options, scope = dict(self.options), self.scope
         if target != self.target:
-            options["port"] = None
+            options |= dict.fromkeys(target_forms.SERVICE_OPTIONS)
         if target.lower() == DEMO:
             target, scope = "demo:all", None
             options |= {"spec": None, "storage_state": None}
         else:
-            if not (scope or target_forms.parse(target).started):
+            if not (scope or target_forms.parse(context.target(target)).started):
                 scope = context.scope_file(None, may_ask=False)
             self._check(target, scope)
         return make_order(

@@ -102,6 +102,24 @@ def job(command: Command) -> Command:
     )(command)
 
 
+def _variables(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    found = [re.fullmatch(r"\s*([\w.-]{1,200})=([^\ud800-\udfff]*)", pair) for pair in pairs]
+    if not all(found):
+        # The text may be a secret, so it is not repeated.
+        raise click.BadParameter("write each as NAME=VALUE, in UTF-8. No value is taken from your shell.")
+    return {match[1]: match[2] for match in found if match}
+
+
+def env(command: Command) -> Command:
+    return click.option(
+        "--env",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_variables,
+        help="A variable for an image or a Compose file.",
+    )(command)
+
+
 def inputs(command: Command) -> Command:
     """What a target needs in order to run, in a test and in a replay alike."""
     return together(
@@ -121,8 +139,10 @@ def inputs(command: Command) -> Command:
             help="Install pypi:NAME[==V] or apt:NAME.",
         ),
         click.option(
-            "--port", type=click.IntRange(1, 65535), metavar="N", help="Where an image: target listens."
+            "--port", type=click.IntRange(1, 65535), metavar="N", help="Where an image or a service listens."
         ),
+        click.option("--service", metavar="NAME", help="The service to test in a Compose file."),
+        env,
         click.option("--install-args", metavar="TEXT", help="For a Windows installer, such as /S."),
         click.option("--launch", metavar="PATH", help="The program that a Windows installer installs."),
         click.option(

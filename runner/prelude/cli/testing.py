@@ -85,9 +85,9 @@ def run_options(command: options.Command) -> options.Command:
 def test(target: str, scope: Path | None, **given: Any) -> None:
     """Test TARGET, and report each defect with a script that proves it.
 
-    TARGET is a URL, an .apk, .exe or .msi file, cli:COMMAND, or image:NAME. Without a scope, a URL's
-    host is the only one reached, and is only read. Exits 0 with no defect, 1 with one, 2 on a usage
-    error, and 3 when the run was incomplete and found none.
+    TARGET is a URL, an .apk, .exe or .msi file, cli:COMMAND, image:NAME, or a Compose file. Without a
+    scope, a URL's host is the only one reached, and is only read. Exits 0 with no defect, 1 with one,
+    2 on a usage error, and 3 when the run was incomplete and found none.
 
     \b
       prelude test http://localhost:8000
@@ -96,8 +96,9 @@ def test(target: str, scope: Path | None, **given: Any) -> None:
       prelude test cli:csvsort --with pypi:csvkit
       prelude test app.apk --scope scope.json
       prelude test image:my-api:latest --port 8080
+      prelude test compose.yaml --service web --port 8000
     """
-    started = target_forms.parse(target).started
+    started = target_forms.parse(context.target(target)).started
     start(target, None if started and not scope else context.scope_file(scope), SWEEP_SECONDS, **given)
 
 
@@ -120,10 +121,12 @@ def demo(defects: str, scope: Path | None, **given: Any) -> None:
 
 @click.command()
 @click.argument("run", required=False)
+@options.env
 @options.approvals
 @caps
 def resume(
     run: str | None,
+    env: dict[str, str],
     approve: tuple[str, ...],
     approval_timeout: float | None,
     detach: bool,
@@ -145,7 +148,7 @@ def resume(
     if state.scope.path:
         context.ask_for_secrets(state.scope)
     order = context.order(None, approve, approval_timeout, attended=attended)
-    order |= {"run": state.id, "attended": attended, "caps": _set(given)}
+    order |= {"run": state.id, "attended": attended, "caps": _set(given), "env": env}
     _place("resume", order, external=external, detach=detach, as_json=as_json)
 
 

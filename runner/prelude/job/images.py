@@ -39,6 +39,11 @@ class Images(Mapping[str, str]):
         self.use(known_as, image.id)
         return image
 
+    async def find(self, name: str, known_as: str) -> ForeignImage | None:
+        if image := await self._store.find(name):
+            self.use(known_as, image.id)
+        return image
+
     def use(self, name: str, image: str) -> None:
         """For the sandboxes that start from now on."""
         self._ids[name] = image

@@ -39,6 +39,7 @@ class TestOrder(Order):
 class ResumeOrder(Order):
     run: str | None
     caps: dict[Literal["max_time", "max_cost", "max_tokens"], float] = {}
+    env: dict[str, str] = {}
     attended: bool = False
 
 

@@ -24,7 +24,10 @@ MAX_FILE_BYTES, MAX_RECORD_BYTES = 16 * 1024 * 1024, 4 * 1024 * 1024
 
 Argument = Annotated[
     str,
-    Field(max_length=4000, pattern=r"^--(target|scope|with|include|port|install-args|launch|storage-state)="),
+    Field(
+        max_length=4000,
+        pattern=r"^--(target|scope|with|include|port|service|env|install-args|launch|storage-state)=",
+    ),
 ]
 
 _CREDENTIAL = re.compile(rb"PRELUDE_SECRET_([A-Z0-9_]{1,100})|prelude-([A-Z0-9_]{1,100})-placeholder")

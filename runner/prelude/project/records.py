@@ -266,6 +266,11 @@ class Options(BaseModel):
     include: list[Path] = []
     packages: list[str] = []
     port: int | None = Field(None, ge=1, le=65535)
+    service: str | None = Field(None, exclude_if=lambda value: value is None)
+    env: Annotated[dict[str, str | None], PlainSerializer(lambda env: dict.fromkeys(env))] = Field(
+        {}, exclude_if=lambda value: not value, repr=False
+    )
+    """No dump holds the values, so those of a stored run are None."""
     storage_state: Path | None = None
     install_args: str | None = None
     launch: str | None = None

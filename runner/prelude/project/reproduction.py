@@ -102,6 +102,9 @@ def arguments(project: Project, state: RunState, stored_target: str | None = Non
         *(("with", each.pinned) for each in state.packages),
         *(("include", inside(each)) for each in options.include),
         ("port", options.port),
+        ("service", options.service),
+        # The replay then asks for the value.
+        *(("env", name) for name in options.env),
         ("install-args", options.install_args),
         ("launch", options.launch),
         ("storage-state", inside(options.storage_state)),

@@ -44,7 +44,12 @@ class Replay:
             given = options.model_dump(
                 include={"include", "packages", "port", "storage_state", "install_args", "launch"}
             )
-            options = own.options.model_copy(update={key: each for key, each in given.items() if each})
+            given |= {"service": options.service, "env": own.options.env | options.env}
+            kept = own.options.model_copy(update={key: each for key, each in given.items() if each})
+            # A service's options do not go with the defect to a target of another form.
+            form = target_forms.parse(name).form
+            unfit = target_forms.SERVICE_OPTIONS.keys() - (form.takes if form else ())
+            options = kept.model_copy(update={key: getattr(options, key) for key in unfit})
         self._target = target = targets.choose(name, options)
         installed = own.packages if own and not order.options.packages else ()
         self._testbed = Testbed(order, resources, target, self._scope(own, name), options, installed)

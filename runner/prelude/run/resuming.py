@@ -21,7 +21,8 @@ def resume(order: ResumeOrder, resources: Resources) -> Run:
         order.settings.home, order.project, folder.id, state.terms
     ):
         raise UsageError(f"You did not start run {folder.id} from here, or it has been edited since.")
-    options = Options.model_validate(state.options.model_dump() | order.caps)
+    env = state.options.env | order.env
+    options = Options.model_validate(state.options.model_dump() | order.caps | {"env": env})
     state = state.model_copy(
         update={"options": options, "status": "running", "reasons": [], "ended": None, "audit": None}
     )

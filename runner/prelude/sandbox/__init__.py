@@ -11,12 +11,15 @@ from prelude.sandbox.isolation import Isolation
 from prelude.sandbox.output import Capture, Excerpt, Exit, Lines
 from prelude.sandbox.runtime import (
     ForeignImage,
+    HealthCheck,
     ImageStore,
     Layer,
     LayerFailed,
     OnProgress,
     Runtime,
     ServiceContainer,
+    ServiceSpec,
+    Volume,
 )
 from prelude.sandbox.sandbox import WORKSPACE, File, FileError, Sandbox, SandboxLost, is_plain_path
 
@@ -29,6 +32,7 @@ __all__ = [
     "File",
     "FileError",
     "ForeignImage",
+    "HealthCheck",
     "ImageStore",
     "Isolation",
     "Layer",
@@ -39,5 +43,7 @@ __all__ = [
     "Sandbox",
     "SandboxLost",
     "ServiceContainer",
+    "ServiceSpec",
+    "Volume",
     "is_plain_path",
 ]

@@ -2,16 +2,28 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from prelude.role import Role
 from prelude.sandbox.output import Excerpt
-from prelude.sandbox.sandbox import Sandbox
+from prelude.sandbox.sandbox import File, Sandbox
 from prelude.settings import Settings
 
 OnProgress = Callable[[str], None]
 """Takes a line about a build or a pull. It is called from another thread."""
+
+
+@dataclass(frozen=True)
+class HealthCheck:
+    """Times are in seconds. What is empty or zero was not set."""
+
+    test: Sequence[str]
+    """CMD or CMD-SHELL, and then the command."""
+    interval: float = 0
+    timeout: float = 0
+    start_period: float = 0
+    retries: int = 0
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,37 @@ class ForeignImage:
     id: str
     architecture: str
     ports: Sequence[str]
+    health: HealthCheck
+
+
+@dataclass(frozen=True)
+class Volume:
+    """A folder that starts new, and ends with the last service that has it."""
+
+    key: str
+    """Services beside one sandbox share the volumes that have the same key."""
+    target: str
+    from_image: bool
+    """Whether it starts with what the image has there."""
+
+
+@dataclass(frozen=True)
+class ServiceSpec:
+    """All that can be chosen of a service. What is not set is as its image has it."""
+
+    image: str
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    """None removes a variable."""
+    files: Mapping[str, File | None] = field(default_factory=dict)
+    """By absolute path. None is a folder."""
+    volumes: Sequence[Volume] = ()
+    command: Sequence[str] | None = None
+    entrypoint: Sequence[str] | None = None
+    user: str = ""
+    working_dir: str = ""
+    stdin_open: bool = False
+    outlasts_exit: bool = False
+    """Whether it keeps its files once it has exited, and so has an exit code and can be started again."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +91,9 @@ class ImageStore(Protocol):
 
     async def obtain(self, name: str, settings: Settings, progress: OnProgress) -> ForeignImage: ...
 
+    async def find(self, name: str) -> ForeignImage | None:
+        """Like `obtain`, but nothing is pulled."""
+
     async def find_layer(self, key: str) -> str | None:
         """The id of the image that an earlier install left."""
 
@@ -59,21 +105,20 @@ class ServiceContainer(Protocol):
     """Someone else's image, running in a sandbox's network. It cannot outlive that sandbox."""
 
     @property
-    def ended(self) -> asyncio.Future[None]:
-        """Done when its first process has exited, and all that it printed has been passed on."""
+    def ended(self) -> asyncio.Future[int]:
+        """Its exit code or -1, once its first process has exited and all that it printed is passed on."""
 
     @property
     def fault(self) -> str | None:
         """Why it was ended, as a clause."""
 
-    async def start(
-        self,
-        image: str,
-        env: Mapping[str, str],
-        files: Mapping[str, bytes],
-        on_output: Callable[[bytes], None],
-    ) -> None:
-        """`files` go by their paths from its root. `on_output` is called from another thread."""
+    async def create(self, spec: ServiceSpec) -> None: ...
+
+    async def start(self, on_output: Callable[[bytes], None]) -> None:
+        """`on_output` is called from another thread."""
+
+    async def passes(self, health: HealthCheck) -> bool:
+        """Run the check once, inside it."""
 
     async def check(self) -> None:
         """Bring `fault` up to date."""
@@ -95,4 +140,4 @@ class Runtime(Protocol):
         """
 
     def service(self, beside: Sandbox) -> ServiceContainer:
-        """One that has yet to be started."""
+        """One that has yet to be created."""

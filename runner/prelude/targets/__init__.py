@@ -19,10 +19,12 @@ __all__ = ["Target", "TargetFacts", "TargetLost", "Testbed", "choose"]
 def choose(text: str, options: Options) -> Target:
     """The target that a command line names."""
     named = target_forms.parse(text)
-    if options.port is not None and not (named.form and named.form.takes_port):
-        raise UsageError("--port is only for an image: target. A URL holds its own port.")
+    for option, refusal in target_forms.SERVICE_OPTIONS.items():
+        if getattr(options, option) and not (named.form and option in named.form.takes):
+            raise UsageError(refusal)
     if not named.form:
-        others = [form.usage for form in (target_forms.FILE, *target_forms.BY_PREFIX.values()) if form.usage]
+        forms = (target_forms.FILE, target_forms.COMPOSE, *target_forms.BY_PREFIX.values())
+        others = [form.usage for form in forms if form.usage]
         raise UsageError(
             f"Prelude cannot test {one_line(text)}. Give a URL that starts with http:// or https://, "
             f"such as http://localhost:8000, or {', or '.join(others)}."

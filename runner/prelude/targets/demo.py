@@ -32,7 +32,7 @@ class Demo(Service):
 
     async def _launch(self, instance: Instance) -> None:
         async def keep(_: FrameKind, printed: bytes) -> None:
-            instance.keep(printed)
+            instance.log.keep(printed)
 
         spec = SandboxSpec(Role.TARGET, "nothing", image="range")
         instance.guest, _ = await instance.enter_async_context(self._job.sandbox(spec))

@@ -1,24 +1,19 @@
 """A service from the user's own image, with no network beyond the scope."""
 
 import asyncio
-import re
 
 from prelude.errors import UsageError
 from prelude.job import services
 from prelude.job.inputs import Inputs
 from prelude.job.job import Job
 from prelude.project.records import Options
-from prelude.sandbox import ServiceContainer
+from prelude.sandbox import ServiceContainer, ServiceSpec
 from prelude.scope import parse_url
 from prelude.target_forms import Named
-from prelude.targets.service import Instance, Service
+from prelude.targets import variables
+from prelude.targets.image_names import require_image_name
+from prelude.targets.service import LOOPBACK, Instance, Service
 from prelude.targets.target import TargetFacts, TargetLost
-from prelude.text import one_line
-
-# No spelling of the service's port may lead to whatever the host itself serves there.
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-_NAME = re.compile(r"[a-z0-9][\w-]*(?:[./:@]\w[\w-]*)*", re.ASCII | re.IGNORECASE)
 
 
 class ImageService(Service):
@@ -28,11 +23,14 @@ class ImageService(Service):
         self._name, port = named.rest, options.port
         if port is None:
             raise UsageError("Say on which port the image serves HTTP, as in image:shop --port 8000.")
-        if len(self._name) > 512 or not _NAME.fullmatch(self._name):
-            raise UsageError(f"'{one_line(self._name, 80)}' is not an image's name, such as image:shop:1.4.")
+        require_image_name(self._name)
+        self._env = variables.given(options)
         facts = TargetFacts("http", f"image:{self._name}", parse_url(f"http://localhost:{port}").origin)
         super().__init__(facts, options.max_time, LOOPBACK, port)
         self._services: list[ServiceContainer] = []
+
+    def join(self, job: Job) -> None:
+        variables.hide(job.redactor, self._env.items())
 
     async def start(self, job: Job, inputs: Inputs) -> None:
         self._image = await job.images.obtain(self._name, "target")
@@ -54,10 +52,11 @@ class ImageService(Service):
         return super()._lost(instance, self._why_ended() or fault)
 
     async def _launch(self, instance: Instance) -> None:
-        running = services.running(self._job, self._image.id, self._port, instance.keep)
-        instance.guest, service = await instance.enter_async_context(running)
+        network = await instance.enter_async_context(services.network(self._job, [self._port]))
+        service = await network.add(ServiceSpec(self._image.id, self._env))
+        await service.start(instance.log.keep)
         self._services.append(service)
-        instance.ended = service.ended
+        instance.guest, instance.ended = network.guest, service.ended
 
     def _deaf(self) -> str:
         return f"{super()._deaf()} (it declares {', '.join(self._image.ports) or 'no port'})"

@@ -10,6 +10,7 @@ from typing import Any
 from prelude.channel import Duplex
 from prelude.job.inputs import Inputs
 from prelude.job.job import Job
+from prelude.project.redaction import Redactor
 from prelude.role import Role
 from prelude.sandbox import Sandbox
 from prelude.scope import Scope
@@ -19,6 +20,27 @@ from prelude.text import one_line
 
 START_SECONDS = 120
 LOG_BYTES = 8000
+# A log is cut only after it is redacted, or half of a secret could remain.
+MARGIN_BYTES = 4096
+# No spelling of the service's port may lead to whatever the host itself serves there.
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Log:
+    """The end of what a server has printed."""
+
+    def __init__(self, size: int = LOG_BYTES) -> None:
+        self.printed, self._size = b"", size
+
+    def keep(self, printed: bytes) -> None:
+        self.printed = (self.printed + printed)[-self._size - MARGIN_BYTES :]
+
+    def text(self, redactor: Redactor) -> str:
+        return redactor.text(self.printed.decode(errors="replace"))[-self._size :]
+
+    def ending(self, redactor: Redactor) -> str:
+        last = one_line(self.text(redactor)[-500:], 500)
+        return f"Its log ends: {last}" if last else "It printed nothing."
 
 
 class Instance(contextlib.AsyncExitStack):
@@ -27,10 +49,12 @@ class Instance(contextlib.AsyncExitStack):
     guest: Sandbox
     """In whose network it listens."""
     ended: asyncio.Future[Any]
-    log = b""
 
-    def keep(self, printed: bytes) -> None:
-        self.log = (self.log + printed)[-LOG_BYTES:]
+    def __init__(self) -> None:
+        super().__init__()
+        self.log = Log()
+        self.logs: dict[str, Log] = {}
+        """In its place, where the instance is several services."""
 
 
 class Service(HttpTarget):
@@ -79,7 +103,9 @@ class Service(HttpTarget):
         await self._replace(Role.RERUN)
 
     def logs(self) -> str:
-        return self._instance_for(Role.RERUN).log.decode(errors="replace")
+        instance, redactor = self._instance_for(Role.RERUN), self._job.redactor
+        named = [f"==> {name} <==\n{log.text(redactor)}" for name, log in instance.logs.items()]
+        return "\n".join(named) or instance.log.text(redactor)
 
     async def stop(self) -> None:
         await asyncio.gather(*(instance.aclose() for instance in self._instances.values()))
@@ -117,5 +143,4 @@ class Service(HttpTarget):
         return f"did not listen on port {self._port} in {START_SECONDS} s"
 
     def _lost(self, instance: Instance, fault: str) -> TargetLost:
-        last = one_line(instance.log[-500:].decode(errors="replace"), 500)
-        return TargetLost(f"{self.facts.name} {fault}. Its log ends: {last}")
+        return TargetLost(f"{self.facts.name} {fault}. {instance.log.ending(self._job.redactor)}")

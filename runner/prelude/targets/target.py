@@ -63,6 +63,9 @@ class Target(ABC):
     def scope_for(self, given: ScopeFile | None) -> ScopeFile | None:
         """The scope to test under, or None for no network. Raises when the given one does not fit."""
 
+    def join(self, job: Job) -> None:  # noqa: B027
+        """Its job has been made, and has stored nothing yet. This is the time to name its secrets."""
+
     async def start(self, job: Job, inputs: Inputs) -> None:
         self._job, self._inputs = job, inputs
 

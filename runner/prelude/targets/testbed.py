@@ -33,6 +33,7 @@ class Testbed:
         """Raises `UsageError` on anything that can be seen to be wrong before a sandbox starts."""
         self.target = target
         self.job = Job(order, resources, scope, target.needs, id)
+        target.join(self.job)
         self.inputs = Inputs(self.job, options, installed)
         self.redactor, self.expect, self.rerun_place = (
             self.job.redactor,

@@ -76,6 +76,11 @@ class Redactor:
                 start = r"(?<![\w/.-])" if len(value) > 2 else r"""(?:(?<=["'=])|(?<=Bearer ))"""
                 self._plain.append(re.compile(rf"{start}{literal}(?![\w/-]|\.\w)"))
 
+    def add_words(self, words: Iterable[str]) -> None:
+        """Values that may be ordinary words too. They go where they stand alone, and scripts keep them."""
+        if either := "|".join(map(re.escape, sorted(words, key=len, reverse=True))):
+            self._plain.append(re.compile(rf"(?<![\w/.-])(?:{either})(?![\w/-]|\.\w)"))
+
     def learn(self, headers: Iterable[tuple[bytes, bytes]], public: str) -> None:
         """Remember the tokens in these headers, unless they are also in `public`, the request's URL."""
         for header, content in headers:

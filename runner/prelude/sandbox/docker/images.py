@@ -1,13 +1,15 @@
 """The engine's images, for a job."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from prelude import images
+from prelude import engine, images
+from prelude.errors import InfrastructureError
 from prelude.sandbox.docker.layers import Layers
 from prelude.sandbox.output import Excerpt
-from prelude.sandbox.runtime import ForeignImage, Layer, OnProgress
+from prelude.sandbox.runtime import ForeignImage, HealthCheck, Layer, OnProgress
 from prelude.settings import SandboxConfig, Settings
+from prelude.text import one_line
 
 if TYPE_CHECKING:
     from prelude.sandbox.docker.runtime import DockerRuntime
@@ -23,10 +25,18 @@ class DockerImages:
         return (await asyncio.to_thread(images.ensure, self._client, settings, recipe, progress)).id
 
     async def obtain(self, name: str, settings: Settings, progress: OnProgress) -> ForeignImage:
-        found = await asyncio.to_thread(images.obtain, self._client, settings, name, progress)
-        return ForeignImage(
-            found["Id"], found["Architecture"], list(found["Config"].get("ExposedPorts") or ())
-        )
+        return _foreign(await asyncio.to_thread(images.obtain, self._client, settings, name, progress))
+
+    async def find(self, name: str) -> ForeignImage | None:
+        try:
+            return _foreign(await asyncio.to_thread(self._client.api.inspect_image, name))
+        except engine.ENGINE_ERRORS as error:
+            # The engine answers 400 to what it does not take for a name.
+            if getattr(error, "status_code", None) in (400, 404):
+                return None
+            raise InfrastructureError(
+                f"The engine could not look for {name}: {one_line(str(error))}."
+            ) from error
 
     async def find_layer(self, key: str) -> str | None:
         if image := await self._layers.find(key):
@@ -36,3 +46,11 @@ class DockerImages:
     async def add_layer(self, parent: str, layer: Layer, output: Excerpt, seconds: float) -> str:
         self.altered.add(image := await self._layers.build(parent, layer, output, seconds))
         return image
+
+
+def _foreign(found: dict[str, Any]) -> ForeignImage:
+    config = found["Config"] or {}
+    check = config.get("Healthcheck") or {}
+    interval, timeout, start = (check.get(key, 0) / 1e9 for key in ("Interval", "Timeout", "StartPeriod"))
+    health = HealthCheck(check.get("Test") or [], interval, timeout, start, check.get("Retries", 0))
+    return ForeignImage(found["Id"], found["Architecture"], list(config.get("ExposedPorts") or ()), health)

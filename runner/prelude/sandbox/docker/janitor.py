@@ -1,4 +1,4 @@
-"""Removes a process's containers once that process is gone, however it went.
+"""Removes a process's containers and volumes once that process is gone, however it went.
 
 A guest exits when its channel closes. This covers the rest: a container that was created but not
 yet started, and a guest that something inside has subverted. This file is also the script that does so.
@@ -33,6 +33,9 @@ def _sweep(owner: str, endpoint: str) -> None:
         for container in api.containers(all=True, filters={"label": f"{OWNER_LABEL}={owner}"}):
             with contextlib.suppress(docker.errors.APIError):
                 api.remove_container(container["Id"], force=True, v=True)
+        for volume in api.volumes(filters={"label": f"{OWNER_LABEL}={owner}"})["Volumes"] or ():
+            with contextlib.suppress(docker.errors.APIError):
+                api.remove_volume(volume["Name"])
 
 
 if __name__ == "__main__":

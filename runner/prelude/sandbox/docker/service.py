@@ -8,17 +8,20 @@ root that is thrown away, and the capabilities to hand files to another user and
 import asyncio
 import contextlib
 import functools
+import hashlib
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from docker.types import CancellableStream, Ulimit
+from docker.types import CancellableStream, Mount, Ulimit
 
 from prelude import engine
 from prelude.errors import InfrastructureError, UsageError
-from prelude.images.steps import archive
 from prelude.role import Role
-from prelude.sandbox.docker.disk import DiskFull, DiskWatch, file_limit
+from prelude.sandbox.docker import copies
+from prelude.sandbox.docker.disk import LOOK_SECONDS, DiskFull, DiskWatch, file_limit
+from prelude.sandbox.runtime import HealthCheck, ServiceSpec
 from prelude.sandbox.sandbox import Sandbox, SandboxLost
 from prelude.settings import SandboxConfig
 from prelude.text import one_line
@@ -33,7 +36,7 @@ Result = TypeVar("Result")
 
 
 class DockerService:
-    ended: asyncio.Future[None]
+    ended: asyncio.Future[int]
     fault: str | None = None
 
     def __init__(self, runtime: "DockerRuntime", limits: SandboxConfig, guest: Sandbox) -> None:
@@ -47,29 +50,47 @@ class DockerService:
         self._disk = DiskWatch(self._api, self._name, guest, limits.disk_mb)
         self._launching: asyncio.Future[Any] | None = None
         self._watching: asyncio.Task[None] | None = None
+        self._volumes: list[str] = []
 
-    async def start(
-        self,
-        image: str,
-        env: Mapping[str, str],
-        files: Mapping[str, bytes],
-        on_output: Callable[[bytes], None],
-    ) -> None:
-        try:
-            await self._see_through(functools.partial(self._create, image, env, files))
-            await self._disk.begin()
+    async def create(self, spec: ServiceSpec) -> None:
+        with _explained():
+            await self._see_through(functools.partial(self._create, spec))
+
+    async def start(self, on_output: Callable[[bytes], None]) -> None:
+        with _explained():
+            if not self._watching:
+                await self._disk.begin()
             chunks = await self._see_through(self._launch)
-        except (*engine.ENGINE_ERRORS, DiskFull) as error:
-            cause = one_line(str(getattr(error, "explanation", None) or error), 500).rstrip(".")
-            raise InfrastructureError(f"The engine could not start the service: {cause}.") from error
 
-        def listen() -> None:
-            with contextlib.closing(chunks):
-                for chunk in chunks:
-                    on_output(chunk)
+        def listen() -> int:
+            with contextlib.suppress(*engine.ENGINE_ERRORS):
+                with contextlib.closing(chunks):
+                    for chunk in chunks:
+                        on_output(chunk)
+                return int(self._api.wait(self._name)["StatusCode"])
+            return -1
 
-        self.ended = asyncio.ensure_future(asyncio.to_thread(listen))
-        self._watching = asyncio.create_task(self._within_limit(self._disk.keep))
+        # A thread of its own, since the loop's few would all be taken by one Compose file.
+        thread = ThreadPoolExecutor(1)
+        self.ended = asyncio.get_running_loop().run_in_executor(thread, listen)
+        thread.shutdown(wait=False)
+        self._watching = asyncio.create_task(self._within_limit(self._keep_watch))
+
+    async def passes(self, health: HealthCheck) -> bool:
+        kind, *command = health.test
+        command = ["/bin/sh", "-c", *command] if kind == "CMD-SHELL" else command
+        with contextlib.suppress(TimeoutError, *engine.ENGINE_ERRORS):
+            made = await asyncio.to_thread(
+                self._api.exec_create, self._name, command, stdout=False, stderr=False
+            )
+            await asyncio.to_thread(self._api.exec_start, made["Id"], detach=True)
+            async with asyncio.timeout(max(health.timeout, 1)):
+                while True:
+                    state = await asyncio.to_thread(self._api.exec_inspect, made["Id"])
+                    if not state["Running"] and state["ExitCode"] is not None:
+                        return bool(state["ExitCode"] == 0)
+                    await asyncio.sleep(0.05)
+        return False
 
     async def check(self) -> None:
         if self._watching and not self._watching.done():
@@ -82,15 +103,25 @@ class DockerService:
             # The engine's call cannot be interrupted, so see it through and undo it.
             await asyncio.wait([self._launching])
             await self._remove()
+        for volume in self._volumes:
+            # Another service may still have it, and then removes it.
+            with contextlib.suppress(*engine.ENGINE_ERRORS):
+                await asyncio.to_thread(self._api.remove_volume, volume)
+
+    async def _keep_watch(self) -> None:
+        ended = self.ended
+        while not ended.done():
+            await asyncio.wait([ended], timeout=LOOK_SECONDS)
+            await self._disk.look()
 
     async def _within_limit(self, watch: Callable[[], Awaitable[None]]) -> None:
         try:
             await watch()
         except SandboxLost:
             # The service has died with it.
-            pass
+            await self._remove()
         except (*engine.ENGINE_ERRORS, DiskFull) as error:
-            if not self.ended.done():
+            if isinstance(error, DiskFull) or not self.ended.done():
                 unchecked = f"could not have its use of disk checked: {one_line(str(error), 300)}"
                 self.fault = str(error) if isinstance(error, DiskFull) else unchecked
                 await self._remove()
@@ -104,25 +135,38 @@ class DockerService:
         self._launching = launching = asyncio.ensure_future(asyncio.to_thread(call))
         return asyncio.shield(launching)
 
-    def _create(self, image: str, env: Mapping[str, str], files: Mapping[str, bytes]) -> None:
-        guest = f"container:{self._guest.container}"
+    def _create(self, spec: ServiceSpec) -> None:
+        guest, labels, mounts = f"container:{self._guest.container}", self._runtime.labels(Role.TARGET), []
+        for volume in spec.volumes:
+            # Prelude's own name, so that no folder or volume of the host's can be meant.
+            name = f"prelude-{hashlib.sha256(ascii((guest, volume.key)).encode()).hexdigest()[:32]}"
+            self._volumes.append(name)
+            self._api.create_volume(name, labels=labels)
+            mounts.append(Mount(volume.target, name, no_copy=not volume.from_image))
         self._api.create_container(
-            image,
+            spec.image,
             name=self._name,
-            environment=dict(env),
+            environment=[name if value is None else f"{name}={value}" for name, value in spec.env.items()],
+            command=None if spec.command is None else list(spec.command),
+            entrypoint=None if spec.entrypoint is None else list(spec.entrypoint) or [""],
+            user=spec.user or None,
+            working_dir=spec.working_dir or None,
+            stdin_open=spec.stdin_open,
+            detach=spec.stdin_open,
             healthcheck={"test": ["NONE"]},
             use_config_proxy=False,
-            labels=self._runtime.labels(Role.TARGET),
+            labels=labels,
             host_config=self._runtime.host_config(
                 network_mode=guest,
                 pid_mode=guest,
                 cap_add=CAPABILITIES,
+                mounts=mounts,
                 ulimits=[Ulimit(name="core", soft=0, hard=0), file_limit(self._limits.disk_mb)],
-                auto_remove=True,
+                auto_remove=not spec.outlasts_exit,
             ),
         )
-        if files:
-            self._api.put_archive(self._name, "/", archive(files))
+        if spec.files:
+            copies.put(self._api, self._name, spec.files)
 
     def _launch(self) -> "CancellableStream[bytes]":
         with contextlib.ExitStack() as undo:
@@ -130,3 +174,12 @@ class DockerService:
             self._api.start(self._name)
             undo.pop_all()
         return chunks
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (*engine.ENGINE_ERRORS, DiskFull) as error:
+        cause = one_line(str(getattr(error, "explanation", None) or error), 500).rstrip(".")
+        raise InfrastructureError(f"The engine could not start the service: {cause}.") from error
