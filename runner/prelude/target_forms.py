@@ -4,6 +4,7 @@ A new kind of target is a class in `targets`, and a row here.
 """
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 ADAPTERS = "prelude.adapters"
@@ -67,6 +68,14 @@ def parse(text: str) -> Named:
         return Named(COMPOSE if text.lower().endswith(COMPOSE_SUFFIXES) else FILE, text, text)
     prefix, _, rest = (text := text.strip()).partition(":")
     return Named(BY_PREFIX.get(prefix.lower()), text, rest.strip())
+
+
+def program_at(words: Sequence[str]) -> int:
+    """Which of a command's words is the program, after any `env NAME=VALUE`."""
+    if words[0].rpartition("/")[2] != "env":
+        return 0
+    at = next((at for at, word in enumerate(words) if at and "=" not in word), 0)
+    return 0 if words[at].startswith("-") else at
 
 
 def kinds() -> list[str]:

@@ -25,7 +25,10 @@ class Installer:
         self.job, self.installs = job, Installs(job)
 
     async def add(self, package, *, named=True):
-        return await self.installs.add(package, named_by_user=named)
+        if not named:
+            return await self.installs.add(package)
+        await self.installs.add_named([package])
+        return self.installs.installed[-1]
 
     async def shell(self, command):
         """What a command prints in a fresh sandbox, as a rerun would start it."""

@@ -73,9 +73,9 @@ class Source:
                 wheel.writestr(path, text)
         return self._add(f"{name}-{version}-py3-none-any.whl", buffer.getvalue())
 
-    def source_archive(self, probe):
+    def source_archive(self, probe, requires=()):
         """`built`, whose module prints what the script `probe` printed while it was being built."""
-        project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+        project = f'[build-system]\nrequires = {[*requires]}\nbuild-backend = "backend"\nbackend-path = ["."]'
         files = {"pyproject.toml": project, "backend.py": BACKEND, "probe.py": probe}
         return self._add("built-1.0.tar.gz", tar({f"built-1.0/{name}": text for name, text in files.items()}))
 

@@ -122,7 +122,7 @@ async def test_a_build_script_reads_the_source_and_has_nothing_else(new_installe
     assert (seen["upload"], seen["direct"], seen["proxied"]) == ("method", "unreachable", "out-of-scope")
     assert (other.connections, source.server.methods) == (0, {"GET"})
     assert seen["uid"] == 1000
-    assert set(seen["workspace"]) <= {"asked", "needed", "constraints.txt"}
+    assert set(seen["workspace"]) <= {"asked", "needed", "constraints.txt", "log"}
     assert "placeholder" in seen["environ"]["PIP_INDEX_URL"]
     assert not any(word in json.dumps(seen) for word in ("mirror%2Fpass", "mirror/pass", "run's-secret"))
     assert f"{other.url}/" in {entry["url"] for entry in installer.audit("refusal")}

@@ -105,7 +105,8 @@ class Site:
             return 403, "CSRF", HTML
         if request.path == "/logout":
             self.sessions.remove(cookies["sessionid"])
-        return 200, f"<p>Your session is {cookies['sessionid']}</p>", HTML
+        again = {"Set-Cookie": f"sessionid={cookies['sessionid']}; HttpOnly; Path=/"}
+        return 200, f"<p>Your session is {cookies['sessionid']}</p>", HTML | again
 
 
 class Provider:

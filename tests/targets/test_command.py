@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -36,6 +37,24 @@ def test_a_command_is_in_each_rerun_and_withheld_from_the_control(prelude):
     assert prelude.run("replay", "f-001").returncode == 1
     include(prelude, PROGRAM.replace("readlines()[0]", "readline()"))
     assert prelude.run("replay", "f-001").returncode == 0
+
+
+def test_a_local_program_runs_only_in_sandboxes_and_no_stored_defect_can_name_one(prelude, tmp_path):
+    (program := prelude.root / "build/first").parent.mkdir()
+    trace = f"import argparse, os; os.makedirs('{tmp_path}/ran', exist_ok=True)"
+    program.write_text(PROGRAM.replace("import argparse", trace))
+    program.chmod(0o755)
+    pilot = prelude.pilot("test", "cli:./build/first", "--reruns", "1")
+    pilot.record(CRASHES.format("first"))
+    (finding,) = pilot.finish()["findings"]
+    assert finding["verdict"] == "reproduced" and not (tmp_path / "ran").exists()
+
+    shutil.rmtree(prelude.root / ".prelude/runs")
+    (stored,) = prelude.root.glob(".prelude/findings/*/finding.json")
+    stored.write_text(stored.read_text().replace("cli:first", "cli:./build/first"))
+    done = prelude.run("replay", stored.parent.name)
+    assert (done.returncode, "no program named" in done.stderr) == (2, True), done.stderr
+    assert prelude.run("replay", stored.parent, "--target", "cli:./build/first").returncode == 1
 
 
 def test_a_program_of_the_image_is_withheld_too(prelude):
@@ -92,8 +111,7 @@ def test_coverage_follows_from_the_shell_commands_of_a_pilot_that_declares_none(
 @pytest.mark.verify
 @pytest.mark.timeout(900)
 def test_a_defect_of_csvjoin_is_verified_in_a_run_on_csvcut(prelude):
-    packages = ["wheel", "setuptools==79.0.1", "agate==1.14.2", "csvkit==1.0.5"]
-    pilot = prelude.pilot("test", "cli:csvcut", *(f"--with=pypi:{each}" for each in packages))
+    pilot = prelude.pilot("test", "cli:csvcut", "--with", "pypi:csvkit==1.0.5")
     files = r"printf 'id,a\n2,x\n' >a.csv; printf 'b,k\ny,2\n' >k.csv"
     for where, csvjoin in (("csvjoin", "csvjoin"), ("csvjoin -m", "python3 -m csvkit.utilities.csvjoin")):
         join = f"{csvjoin} -c id,k --right a.csv k.csv >joined || exit 2"

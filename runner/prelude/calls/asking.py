@@ -40,7 +40,7 @@ async def ask_user(run: Run, arguments: Questions) -> Message:
 
 async def install(run: Run, arguments: Install) -> Message:
     """Add a package, for reruns too. A person may have to agree. Running commands end; /workspace stays."""
-    installed = await run.testbed.inputs.installs.add(arguments.package, named_by_user=False)
+    installed = await run.testbed.inputs.installs.add(arguments.package)
     run.progress.record_consent()
     await run.workbench.renew()
     return installed.model_dump()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prelude import target_forms
-from prelude.cli import context
+from prelude.cli import context, local_files
 from prelude.cli.testing import SWEEP_SECONDS, make_order
 from prelude.errors import UsageError
 from prelude.project.scopes import ScopeFile
@@ -24,18 +24,20 @@ class Grant:
     def order(self, target: str | None, goal: str | None) -> dict[str, Any]:
         """The order for a run. Raises `UsageError` for a target that is not the client's to choose."""
         target = (target or self.target or "").strip()
-        options, scope = dict(self.options), self.scope
+        # Only the user's own target can name a file of theirs.
+        local, options = local_files.bring_in(target if target == self.target else "", self.options)
+        scope = self.scope
         if target != self.target:
             options |= dict.fromkeys(target_forms.SERVICE_OPTIONS)
         if target.lower() == DEMO:
-            target, scope = "demo:all", None
+            local, scope = "demo:all", None
             options |= {"spec": None, "storage_state": None}
         else:
             if not (scope or target_forms.parse(context.target(target)).started):
                 scope = context.scope_file(None, may_ask=False)
             self._check(target, scope)
         return make_order(
-            target, scope, SWEEP_SECONDS, attended=False, goal=goal, pilot="external", **options
+            local or target, scope, SWEEP_SECONDS, attended=False, goal=goal, pilot="external", **options
         )
 
     def _check(self, target: str, scope: ScopeFile | None) -> None:

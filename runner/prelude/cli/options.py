@@ -57,9 +57,9 @@ def _packages(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> 
     from prelude.scope.packages import parse_package
 
     try:
-        return [str(parse_package(name)) for name in names]
+        return [name if name.lower().endswith(".whl") else str(parse_package(name)) for name in names]
     except ValueError as error:
-        raise click.BadParameter(f"{error}.") from error
+        raise click.BadParameter(f"{error}, or the path of a wheel.") from error
 
 
 def _subjects(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -136,7 +136,7 @@ def inputs(command: Command) -> Command:
             multiple=True,
             metavar="PACKAGE",
             callback=_packages,
-            help="Install pypi:NAME[==V] or apt:NAME.",
+            help="Install pypi:NAME[==V], apt:NAME or a wheel.",
         ),
         click.option(
             "--port", type=click.IntRange(1, 65535), metavar="N", help="Where an image or a service listens."

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from prelude.cli import context, options
+from prelude.cli import context, local_files, options
 from prelude.cli.view import View, print_json
 from prelude.daemon import client
 from prelude.errors import PreludeError
@@ -142,13 +142,14 @@ def replayed(
     **given: object,
 ) -> dict[str, Any]:
     """Have the daemon replay it, and show how that went."""
+    target, given = local_files.bring_in(target or "", given)
     is_folder = os.path.exists(os.path.join(finding, "finding.json"))
     attended = context.has_terminal()
     order = context.order(context.scope_file(scope), approve, approval_timeout, attended=attended)
     order |= {
         "finding": os.path.abspath(finding) if is_folder else finding.strip(),
         "is_folder": is_folder,
-        "target": target and context.target(target),
+        "target": context.target(target) or None,
         "options": given,
     }
     view = View(err=err, attended=attended)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prelude import target_forms
-from prelude.cli import context, options
+from prelude.cli import context, local_files, options
 from prelude.cli.kb import offer_resolution
 from prelude.cli.view import View, print_json
 from prelude.daemon import client
@@ -94,6 +94,7 @@ def test(target: str, scope: Path | None, **given: Any) -> None:
       prelude test https://staging.shop.example --scope scope.json --max-time 3m
       prelude test http://localhost:8000 --model claude-sonnet-5-6 --goal "Checkout cannot oversell"
       prelude test cli:csvsort --with pypi:csvkit
+      prelude test cli:./build/tool
       prelude test app.apk --scope scope.json
       prelude test image:my-api:latest --port 8080
       prelude test compose.yaml --service web --port 8000
@@ -158,6 +159,7 @@ def start(
     attended = context.has_terminal() and not (detach or given["pilot"] == "external")
     if attended:
         offer_resolution()
+    target, given = local_files.bring_in(target, given)
     order = make_order(target, scope, seconds, attended=attended, **given)
     _place("test", order, external=order["pilot"] == "external", detach=detach, as_json=as_json)
 

@@ -9,7 +9,8 @@ anywhere ends the connection and lets nothing through.
 Within that, it is faithful: a target that hangs, resets or cuts a body short looks the same to a tool.
 
 `connection` tells what a sandbox is asking for, `policy` decides, `dialer` connects, and `relay`
-carries one request and its answer. `sessions` is where `prelude.signin` plugs in.
+carries one request and its answer, with `mending` for an answer that breaks the protocol. `sessions` is
+where `prelude.signin` plugs in.
 """
 
 from prelude.egress.authority import Authority

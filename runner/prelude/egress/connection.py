@@ -248,6 +248,8 @@ class Connection:
             relay.add_credentials(tickets)
             # Entries for one origin may differ in the CA and the addresses that they accept.
             route = (url.origin, allowed.entry)
+            if self._upstream:
+                await self._upstream.reader.catch_up()
             # Once the client has stopped sending, the target may have been told so.
             ended = self._client.ended.done()
             if ended or not (self._upstream and self._upstream.route == route and self._upstream.reusable):

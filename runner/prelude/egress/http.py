@@ -1,11 +1,15 @@
-"""HTTP/1 heads: parsed strictly, and written again from what was parsed. No I/O."""
+"""HTTP/1 heads, written again from what was parsed: a request strictly, an answer as clients do. No I/O."""
 
 import re
 from dataclasses import dataclass, field
 
 import httptools
 
+from prelude.egress import mending
+
 MAX_HEAD_BYTES = 128 * 1024
+# As much as Chromium takes.
+MAX_ANSWER_HEAD_BYTES = 256 * 1024
 
 # A body's framing is its length, or one of these.
 CHUNKED, UNTIL_CLOSE = -1, -2
@@ -13,7 +17,6 @@ CHUNKED, UNTIL_CLOSE = -1, -2
 Headers = list[tuple[bytes, bytes]]
 
 _REQUEST_LINE = re.compile(rb"([A-Z-]+) ([\x21-\x7e]+) HTTP/1\.([01])\r\n")
-_STATUS_LINE = re.compile(rb"HTTP/1\.([01]) ([1-9]\d\d)(?: ([^\x00\r\n]*))?\r?\n")
 _FOLDED = re.compile(rb"\n[ \t]")
 
 
@@ -110,11 +113,9 @@ class _Fields:
     def on_headers_complete(self) -> None:
         self.complete = True
 
-    def read(
-        self, parser: httptools.HttpRequestParser | httptools.HttpResponseParser, head: bytes
-    ) -> Headers:
+    def read(self, head: bytes) -> Headers:
         try:
-            parser.feed_data(head)
+            httptools.HttpRequestParser(self).feed_data(head)
         except httptools.HttpParserUpgrade:
             pass
         except httptools.HttpParserError as error:
@@ -131,9 +132,8 @@ def parse_request(head: bytes) -> RequestHead:
         )
     if _FOLDED.search(head):
         raise Malformed("a header is folded over lines")
-    fields = _Fields()
     # httptools is given the fields alone, as it knows only a fixed list of methods.
-    headers = fields.read(httptools.HttpRequestParser(fields), b"PUT / HTTP/1.1\r\n" + head[line.end() :])
+    headers = _Fields().read(b"PUT / HTTP/1.1\r\n" + head[line.end() :])
     request = RequestHead(int(line[3]), headers, line[1].decode(), line[2].decode())
     request.framing = request._declared_framing() or 0
     if request.framing == CHUNKED and request.minor == 0:
@@ -147,23 +147,51 @@ def parse_request(head: bytes) -> RequestHead:
 
 
 def parse_response(head: bytes) -> ResponseHead:
-    """More lenient than for requests, as clients are. What goes on is written afresh."""
-    if not (line := _STATUS_LINE.match(head)):
-        raise Malformed("it has no HTTP/1 status line")
-    fields = _Fields()
-    rest = head[line.end() :]
-    if rest.count(b"\n") != rest.count(b"\r\n") or _FOLDED.search(rest):
-        rest = re.sub(rb"\r?\n", b"\r\n", re.sub(rb"\r?\n[ \t]+", b" ", rest))
-    # httptools is given the fields alone: framing is for `ResponseHead.framing`, which knows the method.
-    headers = fields.read(httptools.HttpResponseParser(fields), b"HTTP/1.1 200 OK\r\n" + rest)
-    response = ResponseHead(int(line[1]), headers, int(line[2]), line[3] or b"")
-    # A gateway that chunks an answer may repeat the header of the server behind it, and clients read it once.
-    if len(codings := response.tokens(b"transfer-encoding")) > 1 and set(codings) == {b"chunked"}:
-        response.set(b"Transfer-Encoding", b"chunked")
+    """What clients forgive is mended, and named in a header. What goes on is written afresh."""
+    if b"\0" in head:
+        raise Malformed("its head holds a NUL")
+    breaches: mending.Breaches = {}
+    if not (parts := mending.split_head(head, breaches)):
+        raise Malformed("it has no status line")
+    minor, status, phrase, headers = parts
+    response = ResponseHead(minor, headers, status, phrase)
     # A target may not speak in the proxy's name.
-    if b"prelude-" in rest.lower():
+    if b"prelude-" in head.lower():
         response.drop(*(name for name in response.names if name.startswith(b"prelude-")))
+    _mend_framing(response, breaches)
+    if status >= 200 and not mending.LAST_ON_CONNECTION.isdisjoint(breaches):
+        response.set(b"Connection", b"close")
+    for breach, name in breaches.items():
+        response.add(mending.BREACH_HEADER, f"{breach} ".encode() + name if name else breach.encode())
     return response
+
+
+def _mend_framing(response: ResponseHead, breaches: mending.Breaches) -> None:
+    for name in (b"Transfer-Encoding", b"Content-Encoding"):
+        if codings := response.tokens(name.lower()):
+            _rewrite(response, name, codings, mending.mend_codings(name, codings, breaches))
+    lengths, chunked = response.tokens(b"content-length"), b"transfer-encoding" in response.names
+    if response.status < 200 or response.status == 204:
+        # Many frameworks say `Content-Length: 0` here, which misleads nobody.
+        if chunked or lengths not in ([], [b"0"]):
+            response.drop(b"content-length", b"transfer-encoding")
+            if response.status == 204:
+                breaches["body-on-204"] = b""
+    elif chunked:
+        if lengths:
+            response.drop(b"content-length")
+            breaches["length-beside-chunks"] = b""
+        if response.minor == 0:
+            response.minor, breaches["chunks-in-http-1.0"] = 1, b""
+    elif lengths:
+        _rewrite(response, b"Content-Length", lengths, mending.mend_lengths(lengths, breaches))
+
+
+def _rewrite(response: ResponseHead, name: bytes, written: list[bytes], mended: list[bytes]) -> None:
+    if mended != written:
+        response.drop(name.lower())
+        if mended:
+            response.add(name, b", ".join(mended))
 
 
 def chunk(data: bytes) -> bytes:

@@ -5,14 +5,27 @@ import contextlib
 import re
 
 from prelude.channel import Duplex
-from prelude.egress.http import CHUNKED, MAX_HEAD_BYTES, UNTIL_CLOSE, Malformed
+from prelude.egress.http import (
+    CHUNKED,
+    MAX_ANSWER_HEAD_BYTES,
+    MAX_HEAD_BYTES,
+    UNTIL_CLOSE,
+    Headers,
+    Malformed,
+)
+from prelude.egress.mending import BREACH_HEADER
 
 # How long a small body is waited for, before it is treated as a stream.
 PATIENCE_SECONDS = 0.5
 
 _HEAD_END = re.compile(rb"\n\r?\n")
+# Blank lines before the status line do not end the head. Text mode on Windows writes a CR twice.
+_ANSWER_HEAD_END = re.compile(rb"[^\r\n]\r{0,2}\n\r{0,2}\n")
+_LONGEST_END = 7
 _LINE_END = re.compile(rb"\n")
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,15})[ \t]*(?:;[^\r\n]*)?\r\n")
+_VALID_CHUNK_SIZE = re.compile(rb"[0-9A-Fa-f]+(?:[ \t]*;[\t\x20-\x7e\x80-\xff]*)?\r\n")
+_NEARLY_A_CHUNK_SIZE = re.compile(rb"0*([0-9A-Fa-f]{1,15})(?:[ \t;\r][^\n]*)?\n")
 
 
 class Cut(ConnectionError):
@@ -45,15 +58,30 @@ class Reader:
     async def head(self) -> bytes:
         return await self._through(_HEAD_END)
 
+    async def answer_head(self) -> bytes:
+        """Clients also take one that ends with its connection, once its status line is whole."""
+        try:
+            return await self._through(_ANSWER_HEAD_END, MAX_ANSWER_HEAD_BYTES)
+        except Cut:
+            if self.buffer[:5].upper() != b"HTTP/" or b"\n" not in self.buffer:
+                raise
+            return self._take(len(self.buffer))
+
+    async def catch_up(self) -> None:
+        """Put what has already come in `buffer`, such as a body that followed an answer to HEAD."""
+        with contextlib.suppress(TimeoutError, ConnectionError):
+            async with asyncio.timeout(0):
+                await self.peek()
+
     async def line(self) -> bytes:
         return await self._through(_LINE_END)
 
-    async def _through(self, end: re.Pattern[bytes]) -> bytes:
+    async def _through(self, end: re.Pattern[bytes], limit: int = MAX_HEAD_BYTES) -> bytes:
         searched = 0
-        while not (found := end.search(self.buffer, searched, MAX_HEAD_BYTES)):
-            if len(self.buffer) >= MAX_HEAD_BYTES:
-                raise Malformed(f"its head is over {MAX_HEAD_BYTES // 1024} KiB")
-            searched = max(len(self.buffer) - 2, 0)
+        while not (found := end.search(self.buffer, searched, limit)):
+            if len(self.buffer) >= limit:
+                raise Malformed(f"its head is over {limit // 1024} KiB")
+            searched = max(len(self.buffer) - _LONGEST_END, 0)
             if not (data := await self.link.read()):
                 raise Cut
             self.buffer += data
@@ -126,3 +154,27 @@ class Body:
             self._expect = "break" if self._left else "trailer"
         else:
             raise Malformed("a chunk of its body is malformed")
+
+
+class AnswerBody(Body):
+    """The same for a target's answer, whose chunks are read as clients read them."""
+
+    _mended = False
+
+    def last_chunk(self, logged: Headers) -> bytes:
+        """The head has gone before a chunk is seen, so a breach is named in a trailer, and in `logged`."""
+        if not self._mended:
+            return b"0\r\n\r\n"
+        logged.append(trailer := (BREACH_HEADER, b"chunk-syntax"))
+        return b"0\r\n%b: %b\r\n\r\n" % trailer
+
+    def _step(self, line: bytes) -> None:
+        if self._expect != "size":
+            mended = line.rstrip(b"\r\n") + b"\r\n"
+            self._mended |= mended != line
+        elif size := _NEARLY_A_CHUNK_SIZE.fullmatch(line):
+            mended = size[1] + b"\r\n"
+            self._mended |= mended != line and not _VALID_CHUNK_SIZE.fullmatch(line)
+        else:
+            mended = line
+        super()._step(mended)

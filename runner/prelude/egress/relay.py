@@ -22,7 +22,7 @@ from prelude.egress.http import (
     parse_response,
 )
 from prelude.egress.outcomes import Exchange, Failure
-from prelude.egress.reading import Body, Cut, Reader
+from prelude.egress.reading import AnswerBody, Body, Cut, Reader
 from prelude.egress.sessions import Stale, Ticket
 from prelude.egress.uploads import Upload
 from prelude.scope import OVERRIDE_HEADERS, Request, Url
@@ -44,6 +44,7 @@ class Relay:
         self._whole: bytes | None = None if head.framing else b""
         self._upload: Upload | None = None
         self._tickets: Sequence[Ticket] = ()
+        self._as_answered = b""
         self._persistent = head.persistent
         self._websocket = head.tokens(b"upgrade") == [b"websocket"]
 
@@ -209,7 +210,9 @@ class Relay:
     async def _await_answer(self, upstream: Upstream) -> ResponseHead:
         while True:
             try:
-                response = parse_response(await upstream.reader.head())
+                self._as_answered = await upstream.reader.answer_head()
+                # Mending could change a secret into a form that is not searched for.
+                response = parse_response(self._vault.echoes.replace(self._as_answered))
                 response.framing(self._head.method)
             except Malformed as error:
                 raise Failure(
@@ -217,6 +220,9 @@ class Relay:
                 ) from error
             if upstream.via:
                 upstream.via.check(response)
+            if 101 < response.status < 200:
+                # Python's clients would take it for the answer.
+                continue
             if response.status >= 200 or response.status == 101:
                 return response
             await self._client.write(self._cleaned(response).encode())
@@ -231,7 +237,7 @@ class Relay:
         await splice(self._client, _Masked(target, self._vault) if self._vault.echoes else target)
 
     async def _answer(self, response: ResponseHead, target: Reader) -> bool:
-        body = Body(target, response.framing(self._head.method))
+        body = AnswerBody(target, response.framing(self._head.method))
         framing = body.framing
         if scrubber := await self._scrubber_for(response, body):
             # The length will change, and a chunked body that is cut short still shows it.
@@ -259,7 +265,7 @@ class Relay:
         except (Malformed, zlib.error) as error:
             raise Cut from error
         if framing == CHUNKED:
-            await self._client.write(chunk(b""))
+            await self._client.write(body.last_chunk(self._exchange.response_headers))
         self._exchange.outcome = "answered"
         return response.persistent and framing != UNTIL_CLOSE
 
@@ -270,7 +276,8 @@ class Relay:
         if body.framing and (wanted or (echoes and body.framing > 0)):
             whole = await body.gather(SMALL_BODY_BYTES, insist=wanted and not _is_stream(response))
         for ticket in self._tickets:
-            ticket.heed(response, inflated(response, whole or b"") if ticket.reads_answer else b"")
+            # A cookie that is set again must be seen with its real value.
+            ticket.heed(parse_response(self._as_answered), inflated(response, whole or b"") if ticket.reads_answer else b"")
         if not echoes or not body.framing:
             return None
         if whole is not None and body.framing > 0 and Scrubber(echoes, response).finds_nothing_in(whole):

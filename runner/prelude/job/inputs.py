@@ -6,6 +6,7 @@ from prelude.job import files
 from prelude.job.installs import Installs
 from prelude.job.job import Job
 from prelude.job.spec import SandboxSpec
+from prelude.packages import Wheel
 from prelude.project.records import InstalledPackage, Options
 from prelude.sandbox import File
 from prelude.scope import SAVED_SESSION
@@ -23,6 +24,7 @@ class Inputs:
         self.included = files.included(options.include, "include")
         self._job = job
         self._named = [each.pinned for each in installed] or options.packages
+        self._wheels = [Wheel.read(path) for path in options.wheels]
         if options.storage_state:
             state, tokens = files.storage_state(options.storage_state)
             job.redactor.add(tokens)
@@ -38,5 +40,4 @@ class Inputs:
         return spec.adding(env=env if SAVED_SESSION in states else {}, files=saved)
 
     async def install_named(self) -> None:
-        for package in self._named:
-            await self.installs.add(package, named_by_user=True)
+        await self.installs.add_named(self._named, self._wheels)

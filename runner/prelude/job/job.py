@@ -183,7 +183,7 @@ class Job:
         """The only maker of a gate. `vault` has other placeholders, and `through` another scope."""
         if self.journal.broken.done():
             raise InfrastructureError(self.journal.broken.result())
-        keep = role in (Role.RERUN, Role.HEALTH, Role.POSITIVE_CONTROL)
+        keep = role in (Role.RERUN, Role.HEALTH, Role.POSITIVE_CONTROL, Role.INSTALLER)
         return Gate(through or self.egress, role, label, hold_writes=reading, keep=keep, vault=vault)
 
     @contextlib.asynccontextmanager

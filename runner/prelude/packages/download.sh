@@ -1,10 +1,34 @@
-# Fetches one package and what it needs. Runs in a sandbox, with no privilege: download.sh STEP NAME SPEC
-step=$1 name=$2 spec=$3
+# Fetches packages, and what they need, into `needed`. Runs in a sandbox, with no privilege: download.sh STEP SPEC...
+step=$1
+shift
 mkdir -p asked needed
 export PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1 PIP_RETRIES=2
 # A source may be on the host's loopback. Nothing here serves on the sandbox's own.
 unset no_proxy NO_PROXY
-pip() { /opt/tools/bin/python3 -I -m pip --quiet "$@"; }
+
+# With --quiet, pip would say neither which package failed nor which versions conflict.
+pip() { /opt/tools/bin/python3 -I -m pip "$@" --progress-bar off --prefer-binary --use-pep517; }
+
+# The run's earlier packages stay at their versions. A source archive is built apart from the image's packages,
+# with the tools that it asks for, so a version that is named for one of the usual tools holds there too.
+constrain() {
+    export PIP_CONSTRAINT="$PWD/constraints.txt"
+    for earlier in /opt/packages/asked/*; do
+        [ ! -f "$earlier" ] || printf '%s\n' "$@" | cut -d= -f1 | grep -qxF "${earlier##*/}" || cat "$earlier"
+    done >constraints.txt
+    printf '%s\n' "$@" | grep -E '^(setuptools|wheel|cython)==' >>constraints.txt || true
+}
+
+# An old setup.py often uses what setuptools has since removed. If that is not why, the first failure is told.
+pip_or_with_older_setuptools() {
+    pip "$@" >log 2>&1 && return
+    if grep -q subprocess-exited-with-error log && ! grep -q ^setuptools== constraints.txt; then
+        echo 'setuptools<67' >>constraints.txt
+        pip "$@" >/dev/null 2>&1 && return
+    fi
+    cat log >&2
+    return 1
+}
 
 case $step in
 defaults)
@@ -18,12 +42,12 @@ print(json.dumps({
 }))' "$ID" "$VERSION_CODENAME"
     ;;
 pypi)
-    pip download --no-deps --prefer-binary --dest asked "$spec"
+    constrain "$@"
+    pip_or_with_older_setuptools download --dest needed "$@"
     ;;
-wheels)
-    # The run's earlier packages stay at their versions.
-    find /opt/packages/asked -type f ! -name "$name" -exec cat {} + >constraints.txt 2>/dev/null || true
-    pip wheel --prefer-binary --constraint constraints.txt --wheel-dir needed asked/*
+build)
+    constrain "$@"
+    pip_or_with_older_setuptools wheel --no-deps --wheel-dir needed asked/*
     ;;
 apt)
     export APT_CONFIG="$PWD/apt.conf"
@@ -44,7 +68,8 @@ END
     fi
     # One source may fail. Whether the rest suffice shows in the next step.
     apt-get -qq update || true
-    (cd asked && apt-get -qq download "$spec")
-    apt-get -qq install --download-only --no-install-recommends --no-remove ./asked/*.deb
+    (cd asked && apt-get -qq download "$@")
+    apt-get -qy install --download-only --no-install-recommends --no-remove ./asked/*.deb >&2
+    mv asked/*.deb needed
     ;;
 esac

@@ -1,5 +1,6 @@
-# Installs the files in this folder. Runs as root, with no network: install.sh SOURCE NAME VERSION
-source=$1 name=$2 version=$3
+# Installs the files in this folder. Runs as root, with no network: install.sh SOURCE NAME==VERSION...
+source=$1
+shift
 venv=/opt/packages
 mkdir -p $venv/asked $venv/commands
 
@@ -11,15 +12,15 @@ if [ "$source" = apt ]; then
 else
     # An environment of its own, so that no version which a shipped tool relies on changes.
     [ -e $venv/pyvenv.cfg ] || /usr/bin/python3 -m venv $venv
-    echo "$name==$version" >"$venv/asked/$name"
+    for spec; do echo "$spec" >"$venv/asked/${spec%%=*}"; done
     cat $venv/asked/* >asked.txt
-    $venv/bin/python3 -I -m pip --isolated --quiet --disable-pip-version-check --no-cache-dir \
+    $venv/bin/python3 -I -m pip --isolated --disable-pip-version-check --no-cache-dir \
         install --no-index --find-links . --requirement asked.txt
-    # Its own commands come before the shipped ones of the same name. Those of what it needs come after.
-    $venv/bin/python3 -I - "$name" <<'END'
+    # Their own commands come before the shipped ones of the same name. Those of what they need come after.
+    $venv/bin/python3 -I - "$@" <<'END'
 import importlib.metadata, pathlib, sys
 
-for file in importlib.metadata.files(sys.argv[1]) or ():
+for file in (file for spec in sys.argv[1:] for file in importlib.metadata.files(spec.partition("=")[0]) or ()):
     path = file.locate().resolve()
     if path.parent == pathlib.Path(sys.prefix, "bin") and not path.name.startswith("python3"):
         link = pathlib.Path(sys.prefix, "commands", path.name)

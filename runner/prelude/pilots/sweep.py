@@ -163,6 +163,7 @@ class _Sweep:
             self._last, halfway = tool, self._loop.time() + step.seconds / 2
             await self._work_and_verify(step, halfway)
             self._stalls[tool] += self._loop.time() < halfway
+            await run.findings.record_noticed(run.workbench.sandbox)
         except InfrastructureError as error:
             await run.target.check()
             process.work_left = False

@@ -281,6 +281,7 @@ class Options(BaseModel):
     fail_on: Severity = "low"
     # Left out when unset, since a run's stored consent is a hash of these.
     min_coverage: float | None = Field(None, ge=0, le=100, exclude_if=lambda value: value is None)
+    wheels: list[Path] = Field([], exclude_if=lambda value: not value)
 
 
 def logins(scope: Scope, options: Options) -> list[str]:

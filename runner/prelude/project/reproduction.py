@@ -100,6 +100,7 @@ def arguments(project: Project, state: RunState, stored_target: str | None = Non
         ("target", target),
         ("scope", None if scope == project.scope_path else inside(scope)),
         *(("with", each.pinned) for each in state.packages),
+        *(("with", inside(each)) for each in options.wheels),
         *(("include", inside(each)) for each in options.include),
         ("port", options.port),
         ("service", options.service),

@@ -12,7 +12,7 @@ from prelude.job.job import Job
 from prelude.project import evidence
 from prelude.project.records import DEFECTS, Claim, Finding, History, Review
 from prelude.project.runs import RunFolder
-from prelude.sandbox import WORKSPACE, Sandbox, is_plain_path
+from prelude.sandbox import WORKSPACE, File, Sandbox, is_plain_path
 from prelude.targets import Target
 from prelude.text import one_line
 from prelude.verify import Verifier
@@ -113,6 +113,16 @@ class Findings:
         self._store("finding", finding, files=finding.files, evidence=finding.evidence)
         self._verifier.prepare(self.unverified)
         return finding
+
+    async def record_noticed(self, workbench: Sandbox) -> None:
+        """Record what the host has seen for itself, as a pilot would."""
+        for claim, script in self._target.noticed():
+            repro = f"noticed/{claim.identity}.py" if script else None
+            try:
+                await workbench.put({repro: File(script, executable=True)} if repro else {})
+                await self.record(workbench, claim, repro, [], [], timeout_s=60)
+            except UsageError as error:
+                self._job.events.note(f"Not recorded: {claim.title}. {error}")
 
     def put(self, findings: Iterable[Finding]) -> None:
         """Add or replace findings, with no event."""

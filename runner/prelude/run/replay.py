@@ -42,7 +42,7 @@ class Replay:
             self._stored = found.stored if self.finding.is_carried else None
         if own:
             given = options.model_dump(
-                include={"include", "packages", "port", "storage_state", "install_args", "launch"}
+                include={"include", "packages", "wheels", "port", "storage_state", "install_args", "launch"}
             )
             given |= {"service": options.service, "env": own.options.env | options.env}
             kept = own.options.model_copy(update={key: each for key, each in given.items() if each})

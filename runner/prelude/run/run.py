@@ -249,6 +249,7 @@ class Run(Caller):
                 with contextlib.suppress(PreludeError, TimeoutError):
                     async with asyncio.timeout(GRACE_SECONDS):
                         await self.target.pilot_left(workbench.sandbox)
+                        await self.findings.record_noticed(workbench.sandbox)
                         self.progress.add(assumptions=await self.notes.bring_back(workbench.sandbox))
 
     def _conclude(self) -> report.Report:

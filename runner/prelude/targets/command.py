@@ -20,7 +20,7 @@ from prelude.project.records import Finding, Options
 from prelude.project.scopes import ScopeFile
 from prelude.role import Role
 from prelude.sandbox import WORKSPACE, Capture, File, Sandbox
-from prelude.target_forms import Named
+from prelude.target_forms import Named, program_at
 from prelude.targets.target import Target, TargetFacts
 from prelude.text import one_line
 from prelude.usage import invocations
@@ -53,7 +53,7 @@ class Command(Target):
         super().__init__(TargetFacts("cli", f"cli:{named.rest}", named.rest))
         try:
             self._words = shlex.split(named.rest)
-            self._program = self._words[0]
+            self._program = self._words[program_at(self._words)]
         except (ValueError, IndexError) as error:
             raise UsageError("Write a command after cli:, with its quotes closed, as in cli:jq.") from error
         self._use = CommandUse(self._words)
@@ -144,7 +144,7 @@ class Command(Target):
         if (await sandbox.run(argv, Capture(0).add, timeout=60)).exit_code:
             raise UsageError(
                 f"The sandbox has no program named {one_line(self._program)}. Install it with --with "
-                "pypi:NAME or apt:NAME, or copy an executable file in with --include and give its bare name."
+                "pypi:NAME or apt:NAME, or name a program or a wheel of yours, as in cli:./build/tool."
             )
         printed = Capture(1024 * 1024)
         argv = ["/usr/bin/python3", "-I", "-c", PACKAGE_OF.read_text(), self._program]

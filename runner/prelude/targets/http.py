@@ -14,7 +14,7 @@ from prelude.errors import UsageError
 from prelude.job.spec import Needs
 from prelude.project import evidence
 from prelude.project.coverage import Declared, Unit
-from prelude.project.records import Finding, HealthCheck
+from prelude.project.records import Claim, Finding, HealthCheck
 from prelude.project.scopes import ScopeFile
 from prelude.role import Role
 from prelude.scope import Allowed, Refused, Request, Scope, Url, draft_entry, judge, parse_url
@@ -122,6 +122,9 @@ class HttpTarget(Target):
         if not self._watch:
             return []
         return http_units(self._watch.routes, declared, self._job.scope, self.url)
+
+    def noticed(self) -> list[tuple[Claim, bytes]]:
+        return self._watch.breaches.take(self._job.redactor) if self._watch else []
 
     def left_behind(self) -> list[str]:
         return self._watch.leftovers.describe() if self._watch and not self.facts.resets else []

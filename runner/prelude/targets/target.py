@@ -13,7 +13,7 @@ from prelude.job.inputs import Inputs
 from prelude.job.job import Job
 from prelude.job.spec import Needs, SandboxSpec
 from prelude.project.coverage import Declared, Unit, as_declared
-from prelude.project.records import DeviceFacts, Finding, HealthCheck, NotTested
+from prelude.project.records import Claim, DeviceFacts, Finding, HealthCheck, NotTested
 from prelude.project.scopes import ScopeFile
 from prelude.sandbox import Sandbox
 from prelude.scope import Scope, Url
@@ -141,6 +141,10 @@ class Target(ABC):
 
     def reproduced(self, gate: Gate) -> list[HealthCheck]:
         """Told of a rerun that did show one. Returns what a later positive control can ask the target."""
+        return []
+
+    def noticed(self) -> list[tuple[Claim, bytes]]:
+        """What the host itself has seen to be wrong since it was last asked, each with a script if it can."""
         return []
 
     def left_behind(self) -> list[str]:

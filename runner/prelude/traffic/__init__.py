@@ -3,7 +3,8 @@
 `answers` says how the target took one request, with `bodies` for a no that comes with status 200, and
 `users` who sent it. `routes` keeps both for each path, and `units` turns that into coverage. `checks`
 chooses requests that were accepted, and `asking` sends them again: for `health` during a run, for the
-positive `control` after a rerun, and for `credentials` at the end. `watch` joins them.
+positive `control` after a rerun, and for `credentials` at the end. `breaches` makes findings of
+answers that the proxy had to mend. `watch` joins them.
 """
 
 from prelude.traffic.health import Fault

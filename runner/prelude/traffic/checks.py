@@ -136,7 +136,11 @@ def only_reads(scope: Scope, exchange: Exchange, answer: Answer) -> bool:
     request = Request(exchange.method, url, content_type=content_type, body=exchange.request_body)
     verdict = judge(scope, request, datetime.now(UTC))
     reads = isinstance(verdict, Allowed) and verdict.entry is not None and not verdict.writes
-    return reads and not _ACTS.search(url.target.replace("_", "-"))
+    return reads and not looks_like_an_action(url)
+
+
+def looks_like_an_action(url: Url) -> bool:
+    return bool(_ACTS.search(url.target.replace("_", "-")))
 
 
 def _key(url: Url, field: str) -> tuple[str, str]:

@@ -25,7 +25,7 @@ class Leftovers:
             holder, _, name = path.rpartition("/")
             self._made.pop((holder.rpartition("/")[2], name), None)
         elif exchange.method == "POST" and answer.result == "accepted" and len(self._made) < MAX_OBJECTS:
-            name = _id_in(exchange)
+            name = id_in(exchange)
             if (name or answer.status == 201) and not answer.incidental:
                 self._unnamed += not name
                 key = path.rpartition("/")[2], name or f"?{self._unnamed}"
@@ -44,7 +44,8 @@ class Leftovers:
         return lines
 
 
-def _id_in(exchange: Exchange) -> str:
+def id_in(exchange: Exchange) -> str:
+    """Of the object that it made. `breach_script.py` finds it in the same way."""
     document = as_object(response_body(exchange))
     if isinstance(data := document.get("data"), dict):
         document = data

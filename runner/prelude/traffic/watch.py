@@ -11,6 +11,7 @@ from prelude.scope import Scope, Url
 from prelude.signin.sign_ins import SignIns
 from prelude.traffic.answers import read_answer
 from prelude.traffic.asking import Asker
+from prelude.traffic.breaches import Breaches
 from prelude.traffic.checks import Checks
 from prelude.traffic.control import Control, Sent, disturbed, to_store
 from prelude.traffic.credentials import Credentials
@@ -45,6 +46,7 @@ class Watch:
         """
         self.routes: Routes = before.routes if before else Routes()
         self.leftovers: Leftovers = before.leftovers if before else Leftovers()
+        self.breaches = Breaches(scope, address, environment)
         self._address, self._checks = address, Checks(scope)
         # Reruns sign in by themselves, and may have another copy of the target.
         self._users, self._rerun_users = (Users(scope, environment, sign_ins) for _ in range(2))
@@ -68,6 +70,7 @@ class Watch:
         if by_pilot or answer.result == "accepted":
             self.routes.add(exchange, answer, user)
         if by_pilot and not exchange.load:
+            self.breaches.add(exchange, answer)
             self.health.observe(exchange, answer, user)
             self.credentials.observe(exchange, answer, user)
 

@@ -20,6 +20,8 @@ HEADERS = {"User-Agent": "prelude-sweep", "Connection": "close"}
 PATIENCE = 5.0
 BODY_LIMIT = 1 << 20
 _UNREACHABLE = ("connect-failed", "resolve-failed", "tls-failed")
+# Python refuses heads that curl and browsers read. The proxy bounds a head's size.
+vars(http.client).update(_MAXLINE=512 * 1024, _MAXHEADERS=100_000)
 
 
 class Wire:
