@@ -9,7 +9,9 @@ SECONDS = 600
 
 @pytest.mark.verify
 @pytest.mark.timeout(2 * SECONDS)
-@pytest.mark.parametrize("subject", ["frames", "scope", "redaction", "signin", "recordings", "compose", "answers"])
+@pytest.mark.parametrize(
+    "subject", ["frames", "scope", "redaction", "signin", "recordings", "compose", "answers"]
+)
 def test_a_parser_survives_ten_minutes_of_fuzzing(tmp_path, subject):
     fuzzer = Path(__file__).with_name(f"fuzz_{subject}.py")
     command = [sys.executable, fuzzer, f"-max_total_time={SECONDS}", "-timeout=30"]

@@ -277,7 +277,10 @@ class Relay:
             whole = await body.gather(SMALL_BODY_BYTES, insist=wanted and not _is_stream(response))
         for ticket in self._tickets:
             # A cookie that is set again must be seen with its real value.
-            ticket.heed(parse_response(self._as_answered), inflated(response, whole or b"") if ticket.reads_answer else b"")
+            ticket.heed(
+                parse_response(self._as_answered),
+                inflated(response, whole or b"") if ticket.reads_answer else b"",
+            )
         if not echoes or not body.framing:
             return None
         if whole is not None and body.framing > 0 and Scrubber(echoes, response).finds_nothing_in(whole):

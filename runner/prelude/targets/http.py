@@ -164,12 +164,19 @@ class HttpTarget(Target):
         self._watch = Watch(
             self.url,
             job.scope,
-            job.egress.vault.environment,
+            self._secret_variables,
             job.sign_ins,
             functools.partial(job.gate, reading=True),
             Patience(_within(5, self._seconds / 10, 10) + QUEUED / rate, _within(4, self._seconds / 10, 30)),
             self._watch,
         )
+
+    @property
+    def _secret_variables(self) -> dict[str, str]:
+        """What a sandbox sees of each credential, and of a saved session."""
+        sign_ins = self._job.sign_ins
+        sessions = {each.variable: sign_ins.placeholder(each) for each in sign_ins.users()}
+        return self._job.egress.vault.environment | sessions
 
     def _observe(self, exchange: Exchange) -> None:
         if self._watch and exchange.role not in (Role.HEALTH, Role.POSITIVE_CONTROL, Role.TARGET):
@@ -184,11 +191,7 @@ class HttpTarget(Target):
         """Without its credential a script goes as nobody, and takes the 401 for a mended target."""
         if finding.repro and self._watch and self._watch.met_login(gate):
             script = evidence.fetch(self._job.project, finding.files[finding.repro])
-            variables = [
-                *gate.vault.environment,
-                *(each.variable for each in self._job.sign_ins.users(self.url)),
-            ]
-            given = {name.encode() for name in variables}
+            given = {name.encode() for name in self._secret_variables}
             if missing := sorted(set(_SECRET.findall(script)) - given):
                 return f"The script reads {missing[0].decode()[:100]}, which the scope does not declare."
         return None
