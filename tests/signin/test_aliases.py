@@ -10,7 +10,7 @@ from prelude.role import Role
 from prelude.scope import SAVED_SESSION
 from prelude.signin.saved import State
 from tests.signin.conftest import ANN
-from tests.signin.sites import Api, Site, as_json, json_of, login_at
+from tests.signin.sites import Api, Site, as_json, json_of, jwt, login_at
 
 JSON = {"Content-Type": "application/json"}
 SAVED = "prelude-SAVED_SESSION-placeholder"
@@ -31,6 +31,34 @@ async def test_a_token_in_an_answer_is_an_alias_that_a_logout_ends(tester, serve
     codes = [await run.code(server.url + path, user=f"Bearer {token}") for path in ("/me", "/logout", "/me")]
     assert codes == [200, 200, 401]
     assert api.issued[0][-20:].encode() not in run.received
+
+
+@pytest.mark.parametrize("token", ["one-key-for-each-user-1", jwt(20)], ids=["opaque", "jwt"])
+async def test_the_hosts_own_token_is_an_alias_too_when_a_sandbox_is_given_it(tester, serve, token):
+    server = serve(Api(mint=lambda: token))
+    run = tester(server.url, login=login_at(server))
+    assert await run.code(f"{server.url}/me") == 200
+    own = f"Bearer {(await sign_in(run, server))['access']}"
+    assert [await run.code(server.url + path, user=own) for path in ("/me", "/logout", "/me")] == [
+        200,
+        200,
+        401,
+    ]
+
+
+async def test_a_fresh_token_in_any_answer_is_hidden_and_the_targets_data_is_not(tester, serve):
+    api, data = Api(), {"key": "3f2b8c1e-1111-2222-3333-444455556666", "next_page_token": "c2Vjb25kIHBhZ2U1"}
+
+    def answer(request):
+        if request.path == "/user":
+            return as_json(200, {"user": {"token": api.issue()}}, **{"Access-Token": "r0tated-each-time"})
+        return as_json(200, data) if request.path == "/authors" else api(request)
+
+    server = serve(answer)
+    run = tester(server.url, login=login_at(server))
+    assert json.loads((await run.send(f"{server.url}/authors")).response_body) == data
+    assert await run.code(f"{server.url}/user") == 200
+    assert api.issued[-1][-20:].encode() not in run.received and b"r0tated" not in run.received
 
 
 async def test_a_service_under_test_gets_real_tokens(tester, serve):

@@ -100,6 +100,34 @@ async def test_a_refusal_that_is_the_users_due_costs_few_sign_ins(tester, serve)
     assert len(api.issued) <= 4
 
 
+async def test_a_dead_token_on_a_public_route_does_not_turn_the_user_into_nobody(tester, serve):
+    api = Api(mint=opaque)
+
+    def answer(request):
+        if request.path != "/public":
+            return api(request)
+        word, _, token = request.headers.get("Authorization", "").partition(" ")
+        return as_json(401 if word == "Bearer" and token not in api.live else 200, {})
+
+    server = serve(answer)
+    run = tester(server.url, login=login_at(server))
+    assert await run.code(f"{server.url}/me") == 200
+    api.live.clear()
+    assert [await run.code(server.url + path) for path in ("/public", "/me")] == [200, 200]
+
+
+async def test_a_test_of_a_wrong_password_is_sent_once(tester, serve):
+    api = Api()
+    server = serve(lambda request: api.sign_in(request) if request.path == "/v2/login" else api(request))
+    run = tester(server.url, login=login_at(server))
+    wrong = {"headers": {"Content-Type": "application/json"}, "body": b'{"username": "ann", "password": "x"}'}
+    assert [await run.code(f"POST {server.url}{path}", **wrong) for path in ("/token", "/v2/login")] == [
+        401,
+        401,
+    ]
+    assert api.failures == 2
+
+
 async def test_a_wrong_password_is_tried_once_and_never_repeated_back(tester, serve):
     server = serve(api := Api())
     run = tester(server.url, login=login_at(server), environ={"PRELUDE_SECRET_ANN": "wrong"})

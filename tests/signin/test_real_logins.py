@@ -29,7 +29,12 @@ def python(tmp_path_factory):
         "djangorestframework-simplejwt==5.5.1",
         "drf-spectacular==0.30.0",
     )
-    others = ("django-oauth-toolkit", "fastapi", "uvicorn", "python-multipart")
+    others = (
+        "django-oauth-toolkit==3.4.2",
+        "fastapi==0.170.4",
+        "python-multipart==0.0.37",
+        "uvicorn==0.58.0",
+    )
     return install(tmp_path_factory.mktemp("programs"), *django, *others) / "python"
 
 

@@ -84,7 +84,12 @@ def test_the_other_tools_claim_nothing_either(serve, sweep, tool):
 
 
 @pytest.mark.parametrize(
-    ("scope", "words"), [({}, "the scope has no credential"), ({"logins": [LOGIN]}, "the login of ANN")]
+    ("scope", "words"),
+    [
+        ({}, "the scope has no credential"),
+        ({"logins": [LOGIN]}, "the login of ANN"),
+        ({"failed": {"ANN": "answered 400"}}, "the sign-in of ANN answered 400"),
+    ],
 )
 def test_a_credential_is_called_missing_only_when_it_is(serve, sweep, scope, words):
     result = sweep(serve(lambda seen: WALLS["401"]).url, OPEN, env=SECRET, **scope)

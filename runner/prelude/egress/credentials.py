@@ -65,7 +65,7 @@ class Vault:
         self.echoes = Echoes()
         self._pairs: set[bytes] = set()
         self._twins: list[Vault] = []
-        self._issued: dict[str, tuple[str, str | None]] = {}
+        self._issued: dict[str, tuple[str | None, str | None]] = {}
         for each in self._hidden:
             for spelling in spellings(self.values[each.variable]):
                 self.echoes.add(spelling.encode(), self.placeholder(each.name).encode())
@@ -80,23 +80,31 @@ class Vault:
     def placeholder(self, name: str) -> str:
         return f"prelude-{name}-{self._ending}"
 
-    def hide(self, value: str, name: str, alias: str | None = None) -> None:
-        """Have a token that a target issued come back as `alias`, or else as the placeholder of `name`."""
-        if value not in self._issued and value not in self.values.values():
-            self._issued[value] = name, alias
-            for spelling in spellings(value):
-                self.echoes.add(spelling.encode(), (alias or self.placeholder(name)).encode())
-            for twin in self._twins:
-                twin.hide(value, name, alias)
+    def hide(self, value: str, name: str | None = None, alias: str | None = None) -> None:
+        """Have a token that a target issued come back as its `alias`, or else as the placeholder of `name`.
 
-    def forget(self, value: str) -> None:
-        """For one that is long out of use, since every answer is searched for each."""
-        if value in self._issued:
-            name, alias = self._issued.pop(value)
-            for spelling in spellings(value):
-                self.echoes.remove(spelling.encode(), (alias or self.placeholder(name)).encode())
-            for twin in self._twins:
-                twin.forget(value)
+        It has both where a target gives the host and a sandbox the same one.
+        """
+        if value not in self.values.values():
+            before = self._issued.get(value, (None, None))
+            self._reissue(value, (name or before[0], alias or before[1]))
+
+    def forget(self, value: str, *, alias: bool) -> None:
+        """Its alias, or else its name. Every answer is searched for each value, so old ones must go."""
+        before = self._issued.get(value, (None, None))
+        self._reissue(value, (before[0], None) if alias else (None, before[1]))
+
+    def _reissue(self, value: str, labels: tuple[str | None, str | None]) -> None:
+        if (before := self._issued.get(value, (None, None))) == labels:
+            return
+        for (name, alias), change in ((before, self.echoes.remove), (labels, self.echoes.add)):
+            for spelling in spellings(value) if name or alias else ():
+                change(spelling.encode(), (alias or self.placeholder(name or "")).encode())
+        self._issued[value] = labels
+        if not any(labels):
+            del self._issued[value]
+        for twin in self._twins:
+            twin._reissue(value, labels)
 
     def swap_in(self, url: Url, head: RequestHead, body: bytes | None) -> bytes | None:
         """Put values in place of placeholders, in `head` and in the returned body."""

@@ -272,15 +272,17 @@ class Relay:
     async def _scrubber_for(self, response: ResponseHead, body: Body) -> Scrubber | None:
         """None when the body can go on byte for byte."""
         echoes = self._vault.echoes
-        wanted, whole = any(each.reads_answer for each in self._tickets), None
-        if body.framing and (wanted or (echoes and body.framing > 0)):
-            whole = await body.gather(SMALL_BODY_BYTES, insist=wanted and not _is_stream(response))
-        for ticket in self._tickets:
+        waits, whole = any(each.waits_for_answer for each in self._tickets), None
+        is_json = bool(self._tickets) and b"json" in b"".join(response.tokens(b"content-type"))
+        is_wanted = (waits or is_json) and not _is_stream(response)
+        if body.framing and (is_wanted or (echoes and body.framing > 0)):
+            whole = await body.gather(SMALL_BODY_BYTES, insist=is_wanted and waits)
+        if self._tickets:
             # A cookie that is set again must be seen with its real value.
-            ticket.heed(
-                parse_response(self._as_answered),
-                inflated(response, whole or b"") if ticket.reads_answer else b"",
-            )
+            head = parse_response(self._as_answered)
+            content = inflated(response, whole or b"") if is_wanted else b""
+            for ticket in self._tickets:
+                ticket.heed(head, content)
         if not echoes or not body.framing:
             return None
         if whole is not None and body.framing > 0 and Scrubber(echoes, response).finds_nothing_in(whole):
@@ -302,7 +304,7 @@ class Relay:
 
 
 def _is_stream(response: ResponseHead) -> bool:
-    return b"stream" in b"".join(response.tokens(b"content-type"))
+    return bool(re.search(rb"stream|ndjson|json-seq", b"".join(response.tokens(b"content-type"))))
 
 
 class _Masked(Reader):

@@ -14,8 +14,8 @@ class Ticket(Protocol):
     """A session's part in one request."""
 
     @property
-    def reads_answer(self) -> bool:
-        """Whether `heed` needs the answer's body."""
+    def waits_for_answer(self) -> bool:
+        """Whether `heed` needs the answer's body even if that comes slowly."""
 
     def apply(self, url: Url, head: RequestHead, body: bytes | None) -> tuple[Url, bytes | None]:
         """Put live values in place of placeholders, in `head` and in what is returned. Raises `Denied`."""

@@ -8,5 +8,6 @@ is used; failed sign-ins are few.
 Without I/O, `tokens`, `cookies`, `forms`, `spec` and `saved` read what a target or a browser gives,
 `grant` puts a session on a request, and `attempts` and `renewal` decide when to sign in. `password` and
 `oauth` sign in through `client`, and `store` keeps what a person's sign-in gave. `session` holds one
-user's session, `aliases` those that a sandbox starts itself, and `sign_ins` all of a job's.
+user's session and `ticket` uses it for one request, `aliases` hides those that a sandbox starts itself,
+and `sign_ins` has all of a job's. `trial` is `prelude scope check --login`.
 """

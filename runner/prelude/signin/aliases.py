@@ -8,17 +8,17 @@ import re
 import secrets
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from prelude.egress import Vault
 from prelude.egress.http import RequestHead, ResponseHead
-from prelude.scope import Scope, Url, is_loopback
+from prelude.scope import Credential, Scope, Url, is_loopback
 from prelude.signin.cookies import Cookie, set_cookies
 from prelude.signin.saved import State
 from prelude.signin.spec import may_hold_a_token
-from prelude.signin.tokens import as_document, find_tokens, secret_part
+from prelude.signin.tokens import Token, as_document, find_tokens, secret_part
 
 MAX_ALIASES = 5000
 # Every answer is searched for each of the newest.
@@ -28,7 +28,12 @@ MIN_CHARS = 8
 _ALIAS = re.compile(rb"prelude_session_[0-9a-f]{24}")
 _PLAIN = re.compile(r"[\w.~+/=|:-]+", re.ASCII)
 # Elsewhere a field named `token` is as likely to be the target's data.
-_ISSUES_TOKENS = re.compile(r"token|auth|session|refresh|renew|log[-_]?in|sign[-_]?in|jwt|otp|2fa|mfa", re.I)
+_ISSUES_TOKENS = re.compile(
+    r"(?<![a-z])(?:tokens?|o?auth\d?|authenticate|sessions?|refresh|renew|log.?in|sign.?in|jwt|otp|2fa|mfa)(?![a-z])",
+    re.IGNORECASE,
+)
+_SAYS_TOKEN = re.compile(r"(?:token|jwt|access|refresh|authorization)$", re.IGNORECASE)
+_AUTH_HEADERS = ("authorization", "access-token", "x-access-token", "x-auth-token")
 
 
 @dataclass(frozen=True)
@@ -87,17 +92,31 @@ class Aliases:
         target = path + mark + swap(query.encode("latin-1"), encoded=True).decode("latin-1")
         return replace(url, target=target), body and swap(body, encoded=is_form)
 
-    def learn(self, url: Url, response: ResponseHead, body: bytes, sent: bytes) -> None:
-        """`sent` is what the sandbox wrote. A value in there is no secret from it."""
+    def learn(
+        self, url: Url, response: ResponseHead, body: bytes, sent: bytes, users: Sequence[Credential]
+    ) -> None:
+        """`sent` is what the sandbox wrote, as these `users`. A value in there is no secret from it."""
         for cookie in set_cookies(url, response.headers, time.time()):
             if cookie.is_secret and cookie.secret.encode() not in sent:
                 self._alias(cookie.secret, self._cookie_rule(cookie, url))
-        for token in find_tokens(as_document(body), response.headers) if self.issues_tokens(url) else ():
-            if len(token.value) >= MIN_CHARS and token.value.encode() not in sent:
-                self._alias(token.value, self._token_rule(url))
+        document = as_document(body) if self.issues_tokens(url) or b"eyJ" in body else None
+        for token in find_tokens(document, response.headers):
+            if (
+                self._lets_one_in(token, url)
+                and len(token.value) >= MIN_CHARS
+                and token.value.encode() not in sent
+            ):
+                self._alias(token.value, self._token_rule(url, users))
 
     def issues_tokens(self, url: Url) -> bool:
         return self._scope.signs_in_at(url) or bool(_ISSUES_TOKENS.search(url.path))
+
+    def _lets_one_in(self, token: Token, url: Url) -> bool:
+        is_jwt, says_token = secret_part(token.value) != token.value, bool(_SAYS_TOKEN.search(token.name))
+        if self._scope.signs_in_at(url) or (token.in_header and token.name.lower() in _AUTH_HEADERS):
+            return True
+        is_an_echo = self._vault.echoes.replace(token.value.encode()) != token.value.encode()
+        return says_token and ((is_jwt and not is_an_echo) or self.issues_tokens(url))
 
     def _cookie_rule(self, cookie: Cookie, issuer: Url) -> Callable[[Url], bool]:
         """A server's `Domain` reaches no further than the scope's targets."""
@@ -106,9 +125,11 @@ class Aliases:
             and (url.origin == issuer.origin or (self._is_target(url) and self._is_as_private(url, issuer)))
         )
 
-    def _token_rule(self, issuer: Url) -> Callable[[Url], bool]:
+    def _token_rule(self, issuer: Url, users: Sequence[Credential]) -> Callable[[Url], bool]:
         scope = self._scope
-        owners = [each for each in scope.credentials if each.home and each.home.origin == issuer.origin]
+        owners = users or [
+            each for each in scope.credentials if each.home and each.home.origin == issuer.origin
+        ]
 
         def may_go_to(url: Url) -> bool:
             if url.origin == issuer.origin:
@@ -143,21 +164,27 @@ class Aliases:
     def _hide(self, value: str) -> None:
         self._hidden[value] = None
         self._hidden.move_to_end(value)
-        self._vault.hide(value, "", self._aliases[value])
+        self._vault.hide(value, alias=self._aliases[value])
         if len(self._hidden) > HIDDEN_VALUES:
-            self._vault.forget(self._hidden.popitem(last=False)[0])
+            self._vault.forget(self._hidden.popitem(last=False)[0], alias=True)
 
 
+@dataclass(frozen=True)
 class AliasTicket:
-    def __init__(
-        self, aliases: Aliases, url: Url, sent: bytes, judge: Callable[[ResponseHead, bytes], None] | None
-    ):
-        """`judge` is shown the answer, where the request is a sign-in."""
-        self._aliases, self._url, self._sent, self._judge = aliases, url, sent, judge
-        self.reads_answer = aliases.issues_tokens(url)
+    aliases: Aliases
+    url: Url
+    sent: bytes
+    users: Sequence[Credential]
+    """Those whose placeholder the request carries."""
+    judge: Callable[[ResponseHead, bytes], None] | None
+    """Is shown the answer, where the request is a sign-in."""
+
+    @property
+    def waits_for_answer(self) -> bool:
+        return self.aliases.issues_tokens(self.url)
 
     def apply(self, url: Url, head: RequestHead, body: bytes | None) -> tuple[Url, bytes | None]:
-        return self._aliases.swap_in(url, head, body)
+        return self.aliases.swap_in(url, head, body)
 
     def try_again(self, response: ResponseHead) -> bool:
         return False
@@ -166,9 +193,9 @@ class AliasTicket:
         pass
 
     def heed(self, response: ResponseHead, body: bytes) -> None:
-        self._aliases.learn(self._url, response, body, self._sent)
-        if self._judge:
-            self._judge(response, body)
+        self.aliases.learn(self.url, response, body, self.sent, self.users)
+        if self.judge:
+            self.judge(response, body)
 
 
 def _is_private(url: Url) -> bool:

@@ -23,7 +23,7 @@ class Attempts:
     """Those of the host and of the sandboxes together, since the last one that worked."""
 
     def __init__(self) -> None:
-        self._is_known_good = False
+        self._is_known_good = self.was_refused = False
         self._failures = self._tests = self._pauses = 0
         self._not_before = 0.0
         self._under_way: list[float] = []
@@ -57,8 +57,14 @@ class Attempts:
             self._failures, self._tests = max(self._failures - 1, 0), max(self._tests - 1, 0)
 
     def refused(self) -> None:
-        self._is_known_good = False
+        self._is_known_good, self.was_refused = False, True
         self._failures += 1
+
+    def may_have_failed(self) -> None:
+        """A sign-in gave only a cookie, which opened nothing. Nor did the one before it."""
+        if not self._is_known_good:
+            self._failures = max(self._failures, 1)
+            self.refused()
 
     def pause(self, now: float) -> None:
         self._not_before = now + min(2 ** min(self._pauses, 5) / 2, MAX_PAUSE_SECONDS)
@@ -66,4 +72,5 @@ class Attempts:
 
     def succeeded(self) -> None:
         self._is_known_good, self._not_before, self._under_way = True, 0, []
+        self.was_refused = False
         self._failures = self._tests = self._pauses = 0

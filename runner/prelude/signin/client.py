@@ -15,7 +15,7 @@ from prelude.scope import BadUrl, Credential, Scope, Url, parse_url
 from prelude.signin.attempts import SignInFailed
 from prelude.signin.cookies import Jar, set_cookies
 from prelude.signin.forms import csrf_in
-from prelude.signin.grant import NO_TOKEN, Grant
+from prelude.signin.grant import NO_TOKEN, Grant, Way
 from prelude.signin.tokens import as_document
 
 SECONDS = 20
@@ -66,6 +66,13 @@ class Client:
     async def get(self, url: Url, accept: str = "text/html,*/*;q=0.8", limit: int = MAX_BYTES) -> Reply:
         return await self._send("GET", url, {"Accept": accept}, b"", limit)
 
+    async def get_as(self, url: Url, grant: Grant | None, way: Way) -> Reply:
+        """For a URL to which that session has been sent before."""
+        head = RequestHead(1, [(b"Accept", b"*/*"), (b"Prelude-Check", b"1")], "GET", url.target)
+        if grant:
+            grant.sign(head, url, way, self._credential.send, time.time())
+        return await self._fetch(head, url, b"", MAX_BYTES)
+
     async def follow(self, reply: Reply) -> Reply:
         """Only by GET, so a redirect cannot take a password elsewhere."""
         for _ in range(MAX_REDIRECTS):
@@ -101,10 +108,15 @@ class Client:
         if credential.may_travel_to(url) and (is_home or self._scope.sends_session_to(credential, url)):
             grant = Grant(jar=self.jar, csrf=self.csrf, headers=self.headers if is_home else {})
             grant.sign(head, url, NO_TOKEN, credential.send, now)
-        try:
-            reply = Reply(url, *await fetch(self._gate(), method, url, head.headers, body, SECONDS, limit))
-        except Denied as denied:
-            raise SignInFailed(f"got no answer: {denied.reason}", "outage") from denied
+        reply = await self._fetch(head, url, body, limit)
         self.jar.update(set_cookies(url, reply.head.headers, now))
         self.csrf = csrf_in(reply.page) or self.csrf
         return reply
+
+    async def _fetch(self, head: RequestHead, url: Url, body: bytes, limit: int) -> Reply:
+        try:
+            return Reply(
+                url, *await fetch(self._gate(), head.method, url, head.headers, body, SECONDS, limit)
+            )
+        except Denied as denied:
+            raise SignInFailed(f"got no answer: {denied.reason}", "outage") from denied

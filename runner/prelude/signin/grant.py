@@ -51,8 +51,8 @@ class Grant:
     """The only origin that gets the token, where a browser kept it for one."""
     headers: Mapping[str, str] = field(default_factory=dict)
     """What a gate in front of the site wants."""
-    is_sure: bool = True
-    """False where a refusal could have looked the same: a 200 that only set a cookie."""
+    login_pages: Sequence[Url] = ()
+    """To which the target sends a stranger."""
 
     def secrets(self) -> list[str]:
         return [*filter(None, [self.token]), *(each.secret for each in self.jar if each.is_secret)]
@@ -83,9 +83,8 @@ class Grant:
         head.set(b"Cookie", b"; ".join([*(f"{name}={value}".encode() for name, value in cookies), *others]))
         # A request from another origin is a test of the CSRF check, which must see it as it is.
         if head.values(b"origin") in ([], [url.origin.encode()]) and (csrf := self._csrf(cookies, send)):
-            # Over HTTPS, Django also asks where a write comes from.
-            referer = [] if head.method in ("GET", "HEAD") else [("Referer", f"{url.origin}/")]
-            for header, value in (csrf, *referer):
+            # Django over HTTPS, and Laravel Sanctum, also ask where a request comes from.
+            for header, value in (csrf, ("Referer", f"{url.origin}/")):
                 if not head.values(header.lower().encode()):
                     head.add(header.encode(), value.encode())
 
@@ -96,7 +95,9 @@ class Grant:
             if name == send.csrf_cookie or (not send.csrf_cookie and is_csrf(name) and "refresh" not in name)
         )
         # Where a page also gives one, the cookie holds only what that is checked against.
-        name, value = ("", self.csrf) if self.csrf and not send.csrf_cookie else next(named, ("", ""))
+        name, value = next(named, ("", ""))
+        if self.csrf and not send.csrf_cookie and name.lower() != "xsrf-token":
+            name, value = "", self.csrf
         usual = _CSRF_HEADERS.get(re.sub(r"^__(?:host|secure)-", "", name.lower()), "X-CSRF-Token")
         return (send.csrf_header or usual, value) if re.fullmatch(r"[ -~]{1,4096}", value) else None
 

@@ -186,9 +186,13 @@ class PasswordLogin:
         has_cookies = any(each.is_live(time.time()) for each in client.jar)
         if not (token or set(client.jar) - before or (has_cookies and reply.destination)):
             raise SignInFailed(f"answered {reply.status} with neither a token nor a cookie")
-        grant = Grant(jar=client.jar, csrf=client.csrf, headers=client.headers)
+        # Signing in changes the CSRF token of the pages.
+        if client.csrf and not last.page and client.may_read(root := replace(self._page, target="/")):
+            with contextlib.suppress(SignInFailed):
+                await client.follow(await client.get(root))
+        grant = Grant(jar=client.jar, csrf=client.csrf, headers=client.headers, login_pages=[self._page])
         if not token:
-            return replace(grant, is_sure=bool(reply.destination))
+            return grant
         told = [*(await self._read_spec(client)).ways, *_ways_in(reply, token)]
         return replace(
             grant,

@@ -1,27 +1,29 @@
-"""One user's session, which the host renews, and its part in each request that carries the placeholder."""
+"""One user's session, which the host renews."""
 
 import asyncio
+import contextlib
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Protocol
 
 from prelude.egress import Vault
-from prelude.egress.http import RequestHead, ResponseHead
+from prelude.egress.http import Headers
 from prelude.scope import Credential, Url
-from prelude.signin import grant as grants
 from prelude.signin.attempts import Attempts, SignInFailed
 from prelude.signin.client import Client
-from prelude.signin.cookies import set_cookies
-from prelude.signin.grant import NO_TOKEN, Grant, Way
+from prelude.signin.grant import NO_TOKEN, Grant
 from prelude.signin.renewal import Renewal, turns_away
-from prelude.signin.spec import may_hold_a_token
 from prelude.signin.tokens import secret_part
 
 # Every answer is searched for each of a session's newest values.
 HIDDEN_VALUES = 16
 # So many requests that were turned away are tried in the other ways.
 MAX_SEARCHES = 5
+# In one look at a session, so many reads are asked for as a stranger.
+MAX_STRANGERS_READS = 4
+# For so long, a session that was seen to live is taken to, and so is a new one.
+LIVES_SECONDS, NEW_SECONDS = 0.5, 10
 
 
 class Method(Protocol):
@@ -49,7 +51,9 @@ class Session:
         self._method = None if isinstance(source, Grant) else source
         self._client, self._attempts, self._vault = client, attempts, vault
         self._hidden: deque[str] = deque()
-        self._issued = 0.0
+        self._issued = self._lives_until = 0.0
+        self._was_used = self._is_distrusted = False
+        self._looking = asyncio.Lock()
         self._signing_in: asyncio.Task[None] | None = None
         if isinstance(source, Grant):
             self._take(source)
@@ -61,7 +65,7 @@ class Session:
     async def ready(self) -> None:
         """With a live grant, if one can be had. One that is only nearing its end is renewed meanwhile."""
         grant, age = self.grant, time.time() - self._issued
-        if not (grant and grant.lasts(age, time.time())):
+        if self._is_distrusted or not (grant and grant.lasts(age, time.time())):
             await self.renew()
         elif grant.is_due(age):
             self._begin()
@@ -71,16 +75,52 @@ class Session:
         if task := self._begin():
             await asyncio.wait([task])
 
+    @property
+    def may_have_ended(self) -> bool:
+        return self._was_used or time.time() - self._issued > NEW_SECONDS
+
+    def is_turned_away(self, status: int, headers: Headers) -> bool:
+        pages = [*filter(None, [self.credential.home]), *(self.grant.login_pages if self.grant else ())]
+        return turns_away(status, headers, pages)
+
+    def was_accepted(self, method: str, url: Url) -> None:
+        self._was_used = True
+        if method == "GET":
+            self.renewal.accepted(url)
+
+    def is_worth_a_look(self, *, blindly: bool) -> bool:
+        """For a request that was turned away. `blindly` is what to do where no read can tell."""
+        if not self._method or (
+            self.renewal.guarded and not blindly and time.monotonic() < self._lives_until
+        ):
+            return False
+        return blindly or self.renewal.can_tell
+
+    async def recover(self, *, blindly: bool) -> None:
+        """Sign in again if the session has ended."""
+        grant = self.grant
+        async with self._looking:
+            if self.grant is grant:
+                lives = await self._lives()
+                if lives is False or (lives is None and blindly):
+                    await self.renew()
+
     def was_renewed_in_vain(self, method: str, url: Url) -> None:
         self.renewal.was_in_vain(method, url, time.monotonic())
-        if self.grant and not self.grant.is_sure:
-            self._attempts.refused()
+        if self.grant and not (self.grant.token or self.renewal.guarded):
+            self._attempts.may_have_failed()
+
+    def distrust_cookies(self) -> None:
+        """They may now be another user's."""
+        self._is_distrusted = bool(
+            self._method and self.grant and any(each.is_secret for each in self.grant.jar)
+        )
 
     def forget(self) -> None:
         """The target has been replaced by a fresh copy."""
         if self._method:
             self.close()
-            self.grant = None
+            self.grant, self.renewal = None, Renewal()
 
     def close(self) -> None:
         if self._signing_in:
@@ -96,7 +136,34 @@ class Session:
                 if self.grant and any(old in each for each in self.grant.secrets()):
                     self._hidden.append(old)
                 else:
-                    self._vault.forget(old)
+                    self._vault.forget(old, alias=False)
+
+    async def _lives(self) -> bool | None:
+        """None where no read can tell."""
+        renewal, grant = self.renewal, self.grant
+        for _ in range(MAX_STRANGERS_READS):
+            if (
+                not renewal.guarded
+                and (url := renewal.take_read())
+                and await self._is_let_in(url, None) is False
+            ):
+                renewal.guarded = url
+                self._attempts.succeeded()
+        if not (renewal.guarded and grant):
+            return None
+        if (lives := await self._is_let_in(renewal.guarded, grant)) is None:
+            renewal.guarded = None
+        elif lives:
+            self._lives_until, self.searches_left = time.monotonic() + LIVES_SECONDS, 0
+        return lives
+
+    async def _is_let_in(self, url: Url, grant: Grant | None) -> bool | None:
+        with contextlib.suppress(SignInFailed):
+            reply = await self._client().get_as(url, grant, self.way)
+            if self.is_turned_away(reply.status, reply.head.headers):
+                return False
+            return reply.status < 300 or None
+        return None
 
     def _begin(self) -> asyncio.Task[None] | None:
         if not self._signing_in and self.can_renew:
@@ -117,92 +184,14 @@ class Session:
         else:
             self._take(grant)
             self._issued, self.failure = started, None
-            if grant.is_sure:
+            # A cookie may come with a refusal too.
+            if grant.token:
                 self._attempts.succeeded()
         self._signing_in = None
 
     def _take(self, grant: Grant) -> None:
         if not (self.grant and self.grant.token and grant.token):
             self.way, self.searches_left = grant.ways[0], MAX_SEARCHES * (len(grant.ways) > 1)
-        self.grant = grant
+        self.grant, self._was_used, self._is_distrusted = grant, False, False
         for value in grant.secrets():
             self.hide(value)
-
-
-class SessionTicket:
-    """A target that turns the request away gets it again: in another way, or with a fresh session."""
-
-    reads_answer = False
-
-    def __init__(self, session: Session, placeholder: bytes, method: str, url: Url) -> None:
-        self._session, self._placeholder, self._method, self._url = session, placeholder, method, url
-        self._grant = session.grant
-        self._way: Way | None = None
-        """Set while another than the session's is being tried."""
-        self._untried: list[Way] | None = None
-        self._own_ways: list[Way] = []
-        self._first_status = 0
-        self._renewal: Literal["none", "due", "done"] = "none"
-
-    def apply(self, url: Url, head: RequestHead, body: bytes | None) -> tuple[Url, bytes | None]:
-        session = self._session
-        self._grant = session.grant
-        if not session.credential.send.header:
-            own = grants.ways_of(head, self._placeholder)
-            self._own_ways = [each for each in own if may_hold_a_token(each.header)]
-        grants.remove(head, self._placeholder)
-        if self._grant:
-            self._grant.sign(head, url, self._way or session.way, session.credential.send, time.time())
-        return url, body
-
-    def try_again(self, response: ResponseHead) -> bool:
-        session, home = self._session, self._session.credential.home
-        is_away = turns_away(response.status, response.headers, home)
-        if self._way:
-            return self._weigh_the_way(response.status, is_away)
-        if not is_away:
-            if response.status < 300 and self._method == "GET":
-                session.renewal.accepted(self._url)
-            return False
-        if self._untried is None and session.searches_left and session.grant:
-            session.searches_left -= 1
-            self._first_status = response.status
-            ways = dict.fromkeys([*self._own_ways[:1], *session.grant.ways])
-            self._untried = [each for each in ways if each != session.way]
-            self._way = self._untried.pop(0)
-            return True
-        if self._renewal == "done":
-            if session.grant is self._grant and not session.failure:
-                session.was_renewed_in_vain(self._method, self._url)
-            return False
-        is_worth_it = session.renewal.is_worth_it(self._method, self._url, response.status, time.monotonic())
-        if session.grant is not self._grant or (session.can_renew and is_worth_it):
-            self._renewal = "due"
-        return self._renewal == "due"
-
-    async def renew(self) -> None:
-        if self._renewal == "due":
-            self._renewal = "done"
-            if self._session.grant is self._grant:
-                await self._session.renew()
-
-    def heed(self, response: ResponseHead, body: bytes) -> None:
-        if self._grant:
-            self._grant.jar.update(cookies := set_cookies(self._url, response.headers, time.time()))
-            for cookie in cookies:
-                if cookie.is_secret:
-                    self._session.hide(cookie.secret)
-
-    def _weigh_the_way(self, status: int, is_away: bool) -> bool:
-        """A 403 where another way gets a 401 shows that the target knew the user."""
-        assert self._way and self._untried is not None
-        session = self._session
-        if status == 429 or status >= 500:
-            self._untried = []
-        elif not is_away or (self._first_status, status) == (401, 403):
-            session.way, session.searches_left = self._way, 0
-            return False
-        elif (self._first_status, status) == (403, 401):
-            session.searches_left, self._untried = 0, []
-        self._way = self._untried.pop(0) if self._untried else None
-        return True

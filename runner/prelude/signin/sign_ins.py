@@ -13,7 +13,7 @@ from prelude.egress.credentials import require_encryption
 from prelude.egress.http import RequestHead, ResponseHead
 from prelude.egress.sessions import Ticket
 from prelude.role import Role
-from prelude.scope import SAVED_SESSION, Credential, Scope, Url
+from prelude.scope import SAVED_SESSION, Credential, Scope, Url, parse_url
 from prelude.signin.aliases import Aliases, AliasTicket
 from prelude.signin.attempts import Attempts
 from prelude.signin.client import Client, Reply
@@ -23,8 +23,9 @@ from prelude.signin.oauth import OAuthLogin
 from prelude.signin.password import PasswordLogin, refusal
 from prelude.signin.renewal import turns_away
 from prelude.signin.saved import State
-from prelude.signin.session import Method, Session, SessionTicket
+from prelude.signin.session import Method, Session
 from prelude.signin.store import Store
+from prelude.signin.ticket import SessionTicket
 
 # A browser sent a saved session wherever its cookies said, also over plain HTTP.
 _SAVED = Credential.model_construct(name=SAVED_SESSION, allow_http=True)
@@ -122,8 +123,15 @@ class SignIns:
         if gate.role is Role.TARGET or not (self._sources or self._hides_sessions):
             return ()
         tickets: list[Ticket] = []
+        users = []
+        is_sign_in = head.method == "POST" and any(
+            each.is_at(url) and not self._is_graphql(url) for each in self._scope.logins
+        )
         for credential in self._sources:
             placeholder = gate.vault.placeholder(credential.name).encode()
+            # Another user's sign-in would take over the session that it came with.
+            if is_sign_in and credential.login:
+                continue
             if carries(head, placeholder) and self._scope.sends_session_to(credential, url):
                 require_encryption(credential, url)
                 await (session := self.session(credential, gate.role)).ready()
@@ -132,12 +140,18 @@ class SignIns:
                         "sign-in-failed", f"The sign-in of {credential.name} {self._explain(session)}."
                     )
                 tickets.append(SessionTicket(session, placeholder, head.method, url))
+                users.append(credential)
         if self._hides_sessions or self.states:
             sent = head.encode(url.target) + (body or b"")
             tickets.append(
-                AliasTicket(self._aliases, url, sent, await self._count_login(gate, url, head, body))
+                AliasTicket(self._aliases, url, sent, users, await self._count_login(gate, url, head, body))
             )
         return tickets
+
+    def _is_graphql(self, url: Url) -> bool:
+        """There the login is one operation among many."""
+        entry = self._scope.entry_for(url)
+        return "graphql" in url.path.lower() or bool(entry and entry.graphql == url.path)
 
     async def _count_login(
         self, gate: Gate, url: Url, head: RequestHead, body: bytes | None
@@ -161,15 +175,16 @@ class SignIns:
     def _judge_login(self, credential: Credential, url: Url, response: ResponseHead, body: bytes) -> None:
         assert credential.login
         reply, cookies = Reply(url, response, body), set_cookies(url, response.headers, time.time())
-        is_back = turns_away(response.status, response.headers, url) and not any(
-            each.is_secret for each in cookies
-        )
-        if not (is_back or refusal(reply, credential.login)):
-            self._attempts[credential.name].succeeded()
+        attempts = self._attempts[credential.name]
+        # A form may post to the page that it then leads to, and may set its cookie on a refusal too.
+        is_in_doubt = attempts.was_refused or not any(each.is_secret for each in cookies)
+        pages = [parse_url(each) for each in (credential.login.url, credential.login.page) if each]
+        if refusal(reply, credential.login) or (
+            is_in_doubt and turns_away(reply.status, response.headers, pages)
+        ):
+            attempts.failed_in_sandbox(counts=reply.status not in (429, 502, 503, 504))
         else:
-            self._attempts[credential.name].failed_in_sandbox(
-                counts=response.status not in (429, 502, 503, 504)
-            )
+            attempts.succeeded()
 
     def _side(self, role: Role) -> Role:
         """The role of the gate by which the host reaches the same copy of the target."""

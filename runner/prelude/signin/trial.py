@@ -44,7 +44,7 @@ async def try_credential(credential: Credential, sign_ins: SignIns, gate: Gate, 
         why = own.denied.reason if own.denied else "It gave no answer."
         return Outcome(True, " ".join([f"{name}:", *said, f"GET {url} could not be tried. {why}"]))
     nobody = await probe(gate, "GET", url, [], b"", SECONDS)
-    failed = turns_away(own.status, own.response_headers, credential.home)
+    failed = turns_away(own.status, own.response_headers, filter(None, [credential.home]))
     if own.status != nobody.status:
         said.append(f"GET {url} answered {own.status} with it, and {nobody.status} without.")
         failed &= own.status != 403

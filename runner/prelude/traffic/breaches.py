@@ -16,11 +16,11 @@ from prelude.egress.mending import BREACH_HEADER, Breach
 from prelude.project.records import Claim
 from prelude.project.redaction import Redactor
 from prelude.scope import Scope, Url
+from prelude.scope.actions import looks_like_an_action
 from prelude.text import count, one_line
 from prelude.traffic import paths
 from prelude.traffic.answers import Answer
 from prelude.traffic.breach_wording import WORDING
-from prelude.traffic.checks import looks_like_an_action
 from prelude.traffic.leftovers import id_in
 from prelude.traffic.users import carries_identity
 

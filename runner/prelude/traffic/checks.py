@@ -10,6 +10,7 @@ from typing import Self
 from prelude.egress import Exchange
 from prelude.egress.http import Headers
 from prelude.scope import Allowed, Request, Scope, Url, judge
+from prelude.scope.actions import looks_like_an_action
 from prelude.traffic import paths
 from prelude.traffic.answers import Answer, header
 from prelude.traffic.units import is_asset
@@ -22,11 +23,6 @@ MAX_SECONDS, MAX_BYTES, MAX_URL_CHARS = 3, 1024 * 1024, 500
 _NOT_REPEATED = re.compile(
     rb"host|connection|prelude-check|proxy-.*|content-length|transfer-encoding|accept-encoding"
     rb"|if-.*|range|expect|upgrade",
-    re.IGNORECASE,
-)
-# A pilot may follow such a link on purpose. The host must not follow it again.
-_ACTS = re.compile(
-    r"\b(?:(?:log|sign)[-_]?(?:out|off)|delete|remove|cancel|approve|reset|toggle|send|(?:un)?subscribe)\b",
     re.IGNORECASE,
 )
 
@@ -137,10 +133,6 @@ def only_reads(scope: Scope, exchange: Exchange, answer: Answer) -> bool:
     verdict = judge(scope, request, datetime.now(UTC))
     reads = isinstance(verdict, Allowed) and verdict.entry is not None and not verdict.writes
     return reads and not looks_like_an_action(url)
-
-
-def looks_like_an_action(url: Url) -> bool:
-    return bool(_ACTS.search(url.target.replace("_", "-")))
 
 
 def _key(url: Url, field: str) -> tuple[str, str]:

@@ -67,6 +67,8 @@ class Settings:
             return f"it {obstacle}, although the credential {self.credential.name} was sent"
         for user, failure in self.scope.failed.items():
             return f"it {obstacle}, and the sign-in of {user} {failure}"
+        if self.scope.logins:
+            return f"it {obstacle}, and the login of {self.scope.logins[0].name} gives no session here"
         return f"it {obstacle}, and the scope has no credential for the target"
 
     def is_login(self, path: str) -> bool:
