@@ -70,6 +70,16 @@ async def test_a_refusal_that_redirects_and_sets_a_cookie_is_tried_three_times_a
     assert sum(each.method == "POST" for each in server.seen) == 3
 
 
+async def test_an_api_that_takes_no_cookie_does_not_use_up_the_tries_of_a_form_that_works(tester, serve):
+    site = Site()
+    server = serve(lambda request: as_json(401, {}) if request.path.startswith("/api/") else site(request))
+    run = tester(server.url, login=login_at(server, "/login"))
+    assert {await run.code(f"{server.url}/api/{name}") for name in "abcde"} == {401}
+    headers = {"Content-Type": "application/x-www-form-urlencoded", "Cookie": "csrftoken=in-the-cookie"}
+    body = f"csrf=in%26form&login=ann&password={ANN}".encode()
+    assert await run.code(f"POST {server.url}/login", headers, body, user=None) == 302
+
+
 async def test_a_redirect_to_the_forms_own_page_ends_a_session_too(tester, serve):
     site = Site()
 

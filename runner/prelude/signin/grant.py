@@ -51,6 +51,8 @@ class Grant:
     """The only origin that gets the token, where a browser kept it for one."""
     headers: Mapping[str, str] = field(default_factory=dict)
     """What a gate in front of the site wants."""
+    is_sure: bool = True
+    """False where a refusal could have looked the same, as with a redirect that sets a cookie."""
     login_pages: Sequence[Url] = ()
     """To which the target sends a stranger."""
 

@@ -20,13 +20,14 @@ from prelude.signin.attempts import Attempts, SignInFailed
 from prelude.signin.client import Client, Reply
 from prelude.signin.cookies import Cookie
 from prelude.signin.forms import Form, find_form
-from prelude.signin.grant import Grant, Way, ways_to_send
+from prelude.signin.grant import NO_TOKEN, Grant, Way, ways_to_send
 from prelude.signin.tokens import Token, access_token, find_tokens, lifetime, says_no, values_in
 
 MAX_SPEC_BYTES = 8 * 1024 * 1024
 
 _MEDIA_TYPES = {"json": "application/json", "form": "application/x-www-form-urlencoded"}
 _MISREAD = re.compile(r"answered (?:40[0345]|415|422|500)")
+_LOG_OUT = re.compile(r"""=["'][^"'<>]{0,200}(?:log|sign)[-_]?(?:out|off)\b""", re.IGNORECASE)
 _SAYS_WHY = re.compile(r"(?:^|\.)(?:detail|message|msg|error\w*|non_field_errors)(?:\.\d)?$")
 
 
@@ -192,7 +193,9 @@ class PasswordLogin:
                 await client.follow(await client.get(root))
         grant = Grant(jar=client.jar, csrf=client.csrf, headers=client.headers, login_pages=[self._page])
         if not token:
-            return grant
+            return replace(
+                grant, is_sure=not (reply.destination or reply.page) or await self._shows(client, last)
+            )
         told = [*(await self._read_spec(client)).ways, *_ways_in(reply, token)]
         return replace(
             grant,
@@ -200,6 +203,18 @@ class PasswordLogin:
             ways=ways_to_send(self._send, told, or_none=has_cookies),
             lifetime=lifetime(token.value, reply.document, time.time()),
         )
+
+    async def _shows(self, client: Client, landing: Reply) -> bool:
+        """Whether the site now takes the user for somebody."""
+        if _LOG_OUT.search(landing.page):
+            return True
+        with contextlib.suppress(SignInFailed):
+            if self.has_form and not self._form_in(await client.follow(await client.get(self._page))):
+                return True
+            if landing.status == 200 and landing.url != self._login.place:
+                stranger = await client.get_as(landing.url, None, NO_TOKEN)
+                return stranger.status in (401, 403) or bool(stranger.destination or self._form_in(stranger))
+        return False
 
 
 def refusal(reply: Reply, login: Login, field: str | None = None) -> str | None:

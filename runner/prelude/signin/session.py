@@ -107,7 +107,7 @@ class Session:
 
     def was_renewed_in_vain(self, method: str, url: Url) -> None:
         self.renewal.was_in_vain(method, url, time.monotonic())
-        if self.grant and not (self.grant.token or self.renewal.guarded):
+        if self.grant and not (self.grant.is_sure or self.renewal.guarded):
             self._attempts.may_have_failed()
 
     def distrust_cookies(self) -> None:
@@ -184,8 +184,7 @@ class Session:
         else:
             self._take(grant)
             self._issued, self.failure = started, None
-            # A cookie may come with a refusal too.
-            if grant.token:
+            if grant.is_sure:
                 self._attempts.succeeded()
         self._signing_in = None
 

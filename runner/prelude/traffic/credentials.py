@@ -6,11 +6,11 @@ from prelude.egress import Exchange
 from prelude.scope import Credential, Scope, Url
 from prelude.signin.sign_ins import SignIns
 from prelude.traffic.answers import Answer
-from prelude.traffic.asking import Asker
+from prelude.traffic.asking import MAX_CANDIDATES, Asker
 from prelude.traffic.checks import Check, Checks, only_reads
 from prelude.traffic.users import Users, describe, user_named
 
-SAMPLES = 3
+SAMPLES, MAX_READS = 3, 40
 
 
 class Credentials:
@@ -66,6 +66,14 @@ class Credentials:
         else:
             return self._unused(user)
         known = await self._asker.recognises(self._candidates(user, senders))
+        # A site's API may take no session that its pages do, and most of its pages may be open to all.
+        accepted = [each for each in self._checks.best(user) if each.media_type is not None]
+        for start in range(0, min(len(accepted), MAX_READS), MAX_CANDIDATES) if senders else ():
+            if (
+                not known.proven
+                and (await self._asker.recognises(accepted[start : start + MAX_CANDIDATES])).proven
+            ):
+                return None
         refusal = known.refusal or self._refusals.get(user)
         return f"{refusal}. {fix}" if refusal and not known.proven else None
 

@@ -22,10 +22,6 @@ class LoginFailed(Exception):
     """The message says at which step."""
 
 
-class NoForm(LoginFailed):
-    pass
-
-
 def users(site: Site) -> list[str]:
     """Whom the run lets us be."""
     named = [each["name"] for each in site.scope.get("logins", [])] + list(_sessions(site))
@@ -70,14 +66,14 @@ async def arrive(site: Site, user: str | None) -> Visitor:
         tab = await Tab.open(visitor, careful=False)
         try:
             await _log_in(tab, logins[user])
-        except NoForm:
+        except LoginFailed:
             if not session:
                 raise
             visitor.headers = gate | by_host
         except (Error, Unreachable) as error:
             raise LoginFailed(str(error).splitlines()[0]) from error
         finally:
-            visitor.refused = set(tab.refused)
+            visitor.refused = tab.refused - {site.name(logins[user]["url"])}
             await tab.page.close()
     return visitor
 
@@ -102,6 +98,8 @@ async def _log_in(tab: Tab, login: dict[str, Any]) -> None:
     with suppress(Error):
         await password.wait_for(state="hidden", timeout=tab.site.patience * 500)
     await tab.settle()
+    if tab.site.name(login["url"]) in tab.refused:
+        raise LoginFailed("the proxy refused to send the password")
     busy = next((each.status for each in tab.answers if each.status in _BUSY), None)
     if busy and (await password.count() or (tab.document and tab.document.status in _BUSY)):
         raise LoginFailed(f"the site answered {busy}")
@@ -128,5 +126,5 @@ async def _find_form(tab: Tab, url: str) -> Locator:
     if tab.document and tab.document.status in _BUSY:
         raise LoginFailed(f"the site answered {tab.document.status}")
     if not await password.count():
-        raise NoForm("neither the login's `url` nor the target shows a password field")
+        raise LoginFailed("neither the login's `url` nor the target shows a password field")
     return password
