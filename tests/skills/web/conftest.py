@@ -30,8 +30,10 @@ def sweep_with():
             timeout_s=seconds + 60,
         )
         assert done["exit_code"] == 0, done
-        for line in done["stdout"].splitlines():
-            pilot.call("test_progress", **json.loads(line))
+        for message in map(json.loads, done["stdout"].splitlines()):
+            # What pages asked of an API is for the sweep's next tool.
+            if "requests" not in message:
+                pilot.call("test_progress", **message)
         # One at a time, since a command's output is bounded.
         for name in pilot.shell("ls found-*")["stdout"].split():
             pilot.call("finding_record", **json.loads(pilot.shell(f"cat {name}; rm {name}")["stdout"]))

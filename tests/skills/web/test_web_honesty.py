@@ -80,6 +80,21 @@ def test_the_crawl_sees_another_targets_500_and_any_script_error_and_follows_no_
     }
 
 
+def test_a_shared_worker_sends_nothing_past_the_crawls_caution(prelude, site, sweep_with):
+    def answer(request):
+        if request.path == "/":
+            return page('<script>new SharedWorker("/a.js").port.start(); new Worker("/b.js")</script>')
+        return 200, "fetch('/orders/5/cancel'); fetch('/count')", {"Content-Type": "text/javascript"}
+
+    server = site(answer)
+    pilot = prelude.pilot("test", server.url, "--reruns", "1")
+    sweep_with(pilot, "web-crawl")
+    asked = {request.path for request in server.seen}
+
+    assert not defects(pilot.finish())
+    assert {"/b.js", "/count"} <= asked and not {"/a.js", "/orders/5/cancel"} & asked
+
+
 def test_a_crawls_script_exits_0_only_when_it_saw_the_page(prelude, site):
     answers = {
         "defective": page("<script>window.totals.sum</script>"),

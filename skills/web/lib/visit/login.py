@@ -16,6 +16,8 @@ SAVED = "the saved session"
 _BUSY = (429, 502, 503, 504)
 _LOGIN_LINK = re.compile(r"(log|sign) ?(in|on)|登录|anmelden|connexion", re.I)
 _USER_FIELD = "input:is([type=text], [type=email], [type=tel], :not([type])):visible"
+# A real one's requests would pass by our routes, and the request for its script would never be seen to end.
+_IDLE_SHARED_WORKER = "window.SharedWorker = class extends EventTarget { port = new MessageChannel().port1 }"
 
 
 class LoginFailed(Exception):
@@ -49,6 +51,7 @@ async def arrive(site: Site, user: str | None) -> Visitor:
         # Their requests would pass by our routes.
         service_workers="block",
     )
+    await context.add_init_script(_IDLE_SHARED_WORKER)
     logins = {each["name"]: each for each in site.scope.get("logins", [])}
     # A header that belongs to no login is a gate in front of the site, which every user needs.
     headers = [
