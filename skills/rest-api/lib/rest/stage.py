@@ -21,6 +21,7 @@ from rest.resources import Catalogue, Resource, read_id
 from rest.safety import writes_only_its_own
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_LEAST_CLEAN_UP = 1.0  # seconds, since a busy machine takes some to stop the work and start the deletions
 
 
 class Unplayable(Exception):
@@ -69,7 +70,8 @@ class Stage:
 
     @property
     def clean_up_time(self) -> float:
-        return (len(self._standing) + 2) * (1.2 / self.client.settings.scope.max_rps + self.client.latency)
+        each = 1.2 / self.client.settings.scope.max_rps + self.client.latency
+        return max((len(self._standing) + 2) * each, _LEAST_CLEAN_UP if self.catalogue.resources else 0)
 
     @contextmanager
     def scene(self) -> Iterator[Scene]:

@@ -92,7 +92,9 @@ def main() -> int:
     defective, clean = Library(defective=True), Library(defective=False)
 
     def untidy() -> list[str]:
-        return [] if defective.books == clean.books == SHELF else ["the books are not as they were"]
+        return [
+            f"the books are now {each.books!r:.300}" for each in (defective, clean) if each.books != SHELF
+        ]
 
     scope = {"allowed": ["functional", "destructive"], "max_rps": 400}
     return twins.selfcheck(defective, clean, PLANTED, scope, afterwards=untidy)

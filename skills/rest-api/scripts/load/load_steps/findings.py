@@ -1,5 +1,6 @@
 """Reports a failure or a slowdown, if the check that its script will run shows it."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from toolkit.output import line
 from toolkit.proof import Defect, Inconclusive
 
 from load_steps.checks import bears_a_crowd, stays_quick
-from load_steps.wrk import Failures, Step
+from load_steps.wrk import WINDOW, Failures, Step
 
 _STARVED = "(?i)database|pool"  # as in step.lua
 _SCRIPT = """
@@ -44,6 +45,7 @@ class Read:
             seen = f"{failures.starved} answers were a 503 that blames a database or a pool"
         else:
             return False
+        time.sleep(WINDOW)  # wrk leaves requests at the target, beside which a single one would fail too
         crowd = max(2, min(step.connections * 2, 32, int(self.client.settings.scope.max_rps)))
         return self._report(
             bears_a_crowd,
