@@ -37,7 +37,7 @@ def git_url(place):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.verify)])
 def test_the_installed_command_runs_the_demo_for_a_plain_user_in_awkward_paths(source, place, image):
     image("tools"), image("range")
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", place / "env"], check=True)

@@ -49,6 +49,8 @@ def test_a_secret_used_for_a_login_and_echoed_is_nowhere_inside_or_on_disk(prelu
 
     def answer(seen):
         echo = parse_qs(seen.body.decode()).get("password", ["nobody"])[0]
+        if b"remember" not in seen.body:
+            return 200, "", {"Set-Cookie": "sid=4f1c2a9e77d0"} if seen.method == "POST" else {}
         return 500, gzip.compress(f"bad {echo}".encode()), {"Content-Encoding": "gzip", "X-Echo": echo}
 
     target = serve(answer)
@@ -57,12 +59,12 @@ def test_a_secret_used_for_a_login_and_echoed_is_nowhere_inside_or_on_disk(prelu
     pilot = prelude.pilot(
         "test", target.url, "--scope", scope, "--reruns", 1, env={"PRELUDE_SECRET_BOB": secret}
     )
-    log_in = f'curl -si --compressed -d "password=$PRELUDE_SECRET_BOB" {target.url}/login'
+    log_in = f'curl -si --compressed -d "password=$PRELUDE_SECRET_BOB&remember=x" {target.url}/login'
     inside = pilot.shell(f"{log_in}; env; cat /proc/[0-9]*/environ 2>/dev/null")["stdout"]
     assert "bad prelude-BOB-placeholder" in inside and secret not in inside
     pilot.record(f"{log_in} | grep bad && echo DEFECT && exit 1")
     assert [finding["verdict"] for finding in pilot.finish()["findings"]] == ["reproduced"]
-    assert sum(secret.encode() in seen.body for seen in target.seen) == 2
+    assert sum(f"{secret}&remember".encode() in seen.body for seen in target.seen) == 2
     assert [path for path, content in prelude.stored().items() if secret.encode() in content] == []
 
 

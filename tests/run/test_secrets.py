@@ -7,7 +7,8 @@ import urllib.parse
 
 SECRET = "marked s3cret&7f3a9c"
 SESSION = "a81f09c2d4e6b7a3f5c1"
-LOGIN = 'curl -s --compressed -i -c jar -d "user=bob&password=$PRELUDE_SECRET_BOB" $PRELUDE_TARGET/login'
+FORM = "user=bob&password=$PRELUDE_SECRET_BOB&remember=x"
+LOGIN = f'curl -s --compressed -i -c jar -d "{FORM}" $PRELUDE_TARGET/login'
 EVERYWHERE = "cat /proc/[0-9]*/environ; find /workspace /tmp /run/prelude -type f -exec cat {} +"
 
 
@@ -15,11 +16,11 @@ def log_in(request):
     password = urllib.parse.parse_qs(request.body.decode()).get("password", [""])[0]
     body = gzip.compress(json.dumps({"you_sent": password, "raw": request.body.decode()}).encode())
     headers = {"Content-Encoding": "gzip", "X-Echo": password, "Set-Cookie": f"sid={SESSION}; Path=/"}
-    return 500 if password == SECRET else 401, body, headers
+    return 401 if password != SECRET else 500 if b"remember" in request.body else 200, body, headers
 
 
 def start(prelude, target, **credential):
-    login = {"url": f"{target.url}/login", "user": "bob", "field": "password"}
+    login = {"url": f"{target.url}/login", "user": "bob", "field": "password", "format": "form"}
     scope = prelude.scope({"host": target.url}, credentials=[{"name": "BOB", "login": login, **credential}])
     return prelude.pilot(
         "test", target.url, "--scope", scope, "--reruns", "1", env={"PRELUDE_SECRET_BOB": SECRET}
@@ -33,8 +34,9 @@ def test_a_secret_that_is_used_and_echoed_appears_nowhere(prelude, serve):
         "stdout"
     ]
     assert "HTTP/1.1 500" in answer and '"you_sent": "prelude-BOB-placeholder"' in answer
-    assert SESSION in answer
+    assert "sid=prelude_session_" in answer and SESSION not in answer
     pilot.shell(f"curl -s -b jar $PRELUDE_TARGET/orders?s={SESSION}")
+    assert target.seen[-1].headers["Cookie"] == f"sid={SESSION}"
     script = f"{LOGIN} | tee /dev/stderr | grep -q 'HTTP/1.1 500' && {{ echo DEFECT; exit 1; }}"
     pilot.record(script, actual=answer, evidence=["exchange.txt", "jar"])
     inside = pilot.shell(

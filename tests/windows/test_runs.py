@@ -20,7 +20,7 @@ SEEDED = {
         'hangs at menuitem "Tools > More > Recount"',
     },
 }
-PROGRAMS = [f"{name}{bits}" for name in ("ledger", "tally") for bits in (64, 32)]
+PROGRAMS = ["ledger64", pytest.param("ledger32", marks=pytest.mark.verify), "tally64", "tally32"]
 # Far more than they need, so that a busy machine changes nothing.
 AMPLE = ("--max-time", "2h")
 
