@@ -129,8 +129,8 @@ def main() -> None:
             with ThreadPoolExecutor() as pool:
                 junit = pool.submit(schemathesis, project, theirs, arguments.seconds, arguments.options)
                 report = sweep(project, ours, arguments.seconds)
-    # Schemathesis does not look at pages.
-    defects = [each for each in report.defects if not each.title.startswith("axe rule")]
+    # Schemathesis does not look at pages, and a breach of HTTP is reported for no one operation.
+    defects = [each for each in report.defects if not each.title.startswith(("axe rule", "An answer "))]
     print(describe(f"Prelude, in {len(defects)} findings", {each.where for each in defects}))
     broken, others = failing_operations(junit.result())
     print(describe("Schemathesis", broken))
