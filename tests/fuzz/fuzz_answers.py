@@ -5,10 +5,10 @@ python tests/fuzz/fuzz_answers.py -max_total_time=600
 
 import contextlib
 import sys
-import tempfile
 from pathlib import Path
 
 import atheris
+from corpus import fuzz
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
@@ -31,12 +31,7 @@ def check(data: bytes) -> None:
 
 def main() -> None:
     (source := Source()).wheel("tool", "1.0")
-    seeds = [*source.files.values(), *(odd.wire for odd in ANSWERS if len(odd.wire) < 200)]
-    with tempfile.TemporaryDirectory() as folder:
-        for number, seed in enumerate(seeds):
-            Path(folder, str(number)).write_bytes(seed)
-        atheris.Setup([*sys.argv, folder], check)
-        atheris.Fuzz()
+    fuzz(check, [*source.files.values(), *(odd.wire for odd in ANSWERS if len(odd.wire) < 200)])
 
 
 if __name__ == "__main__":

@@ -5,11 +5,11 @@
 An input is a Compose file, and after a NUL its `.env`. Bad input may raise only the documented error.
 """
 
-import sys
 import tempfile
 from pathlib import Path
 
 import atheris
+from corpus import fuzz
 
 with atheris.instrument_imports(include=["prelude.targets.compose"]):
     from prelude.errors import UsageError
@@ -44,13 +44,8 @@ def check(root: Path, data: bytes) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as corpus, tempfile.TemporaryDirectory() as root:
-        for number, seed in enumerate(SEEDS):
-            Path(corpus, str(number)).write_bytes(seed)
-        # libFuzzer takes either folders, as a corpus, or files, to replay.
-        replaying = any(Path(argument).is_file() for argument in sys.argv[1:])
-        atheris.Setup(sys.argv if replaying else [*sys.argv, corpus], lambda data: check(Path(root), data))
-        atheris.Fuzz()
+    with tempfile.TemporaryDirectory() as root:
+        fuzz(lambda data: check(Path(root), data), SEEDS)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,9 @@ The first byte of an input picks the check, and the second the size of the piece
 """
 
 import asyncio
-import sys
-import tempfile
-from pathlib import Path
 
 import atheris
+from corpus import fuzz
 
 with atheris.instrument_imports(include=["prelude.channel", "prelude.sandbox.docker.attach"]):
     from prelude.channel import Channel, FrameKind, ProtocolError, Stream
@@ -130,15 +128,5 @@ def seeds() -> list[bytes]:
     return [b"\0\3" + raw, b"\1\3" + raw, b"\2\x40" + short, b"\3\3" + docker]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for number, seed in enumerate(seeds()):
-            Path(folder, str(number)).write_bytes(seed)
-        # libFuzzer takes either folders, as a corpus, or files, to replay.
-        replaying = any(Path(argument).is_file() for argument in sys.argv[1:])
-        atheris.Setup(sys.argv if replaying else [*sys.argv, folder], check)
-        atheris.Fuzz()
-
-
 if __name__ == "__main__":
-    main()
+    fuzz(check, seeds())

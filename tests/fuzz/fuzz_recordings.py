@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
+from corpus import fuzz
 
 sys.path.append(str(Path(__file__).parents[2]))
 
@@ -57,15 +58,5 @@ def seeds() -> list[bytes]:
     ]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for number, seed in enumerate(seeds()):
-            Path(folder, str(number)).write_bytes(seed)
-        # libFuzzer takes either folders, as a corpus, or files, to replay.
-        replaying = any(Path(argument).is_file() for argument in sys.argv[1:])
-        atheris.Setup(sys.argv if replaying else [*sys.argv, folder], check)
-        atheris.Fuzz()
-
-
 if __name__ == "__main__":
-    main()
+    fuzz(check, seeds())

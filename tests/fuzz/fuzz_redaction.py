@@ -4,10 +4,10 @@ python tests/fuzz/fuzz_redaction.py -max_total_time=600
 """
 
 import sys
-import tempfile
 from pathlib import Path
 
 import atheris
+from corpus import fuzz
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
@@ -26,13 +26,5 @@ def check(data: bytes) -> None:
         assert f" {KEY.text} " not in clean and VALUE not in clean
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for number, secret in enumerate(SECRETS):
-            Path(folder, str(number)).write_text(secret.text)
-        atheris.Setup([*sys.argv, folder], check)
-        atheris.Fuzz()
-
-
 if __name__ == "__main__":
-    main()
+    fuzz(check, (secret.text.encode() for secret in SECRETS))

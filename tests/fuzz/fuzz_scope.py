@@ -6,13 +6,12 @@ The first byte of an input picks what the rest is. Bad input may raise only the 
 """
 
 import json
-import sys
-import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import atheris
+from corpus import fuzz
 
 with atheris.instrument_imports(include=["prelude"]):
     from prelude.errors import UsageError
@@ -145,15 +144,5 @@ def seeds() -> list[bytes]:
     ]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for number, seed in enumerate(seeds()):
-            Path(folder, str(number)).write_bytes(seed)
-        # libFuzzer takes either folders, as a corpus, or files, to replay.
-        replaying = any(Path(argument).is_file() for argument in sys.argv[1:])
-        atheris.Setup(sys.argv if replaying else [*sys.argv, folder], check)
-        atheris.Fuzz()
-
-
 if __name__ == "__main__":
-    main()
+    fuzz(check, seeds())

@@ -3,11 +3,8 @@
 python tests/fuzz/fuzz_signin.py -max_total_time=600
 """
 
-import sys
-import tempfile
-from pathlib import Path
-
 import atheris
+from corpus import fuzz
 
 with atheris.instrument_imports(include=["prelude.signin"]):
     from prelude.scope import Login, parse_url
@@ -36,13 +33,5 @@ def check(data: bytes) -> None:
     assert all(each.isascii() and each.isprintable() for each in sent)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for number, seed in enumerate(SEEDS):
-            Path(folder, str(number)).write_text(seed)
-        atheris.Setup([*sys.argv, folder], check)
-        atheris.Fuzz()
-
-
 if __name__ == "__main__":
-    main()
+    fuzz(check, map(str.encode, SEEDS))
